@@ -1,0 +1,1 @@
+"""Telegram: polling, rendering and delivery. What a message means is decided in governance."""

@@ -1,0 +1,57 @@
+"""Sends what the outbox holds, and edits cards to match the ledger."""
+
+import logging
+from datetime import timedelta
+
+from telegram import Bot
+from telegram.error import BadRequest, Forbidden, RetryAfter, TelegramError
+
+from bot.render import as_arguments
+from governance.conversation.courier import Courier
+from governance.ledger.database import Row
+
+log = logging.getLogger("bot")
+_PAST_EDITING = ("not modified", "not found", "can't be edited", "message_id_invalid")
+
+
+def retry_seconds(error: RetryAfter) -> float:
+    wait = error.retry_after
+    return wait.total_seconds() if isinstance(wait, timedelta) else wait
+
+
+async def deliver(bot: Bot, courier: Courier) -> float:
+    """Send and edit all that is due. Returns how long Telegram wants to be left alone, if at all."""
+    try:
+        while row := courier.next_message():
+            await _send(bot, courier, row)
+        for row, text, buttons in courier.outdated_cards():
+            try:
+                await bot.edit_message_text(
+                    chat_id=row["chat_id"], message_id=row["message_id"], **as_arguments(text, buttons)
+                )
+            except (BadRequest, Forbidden) as error:
+                if not any(reason in error.message.lower() for reason in _PAST_EDITING):
+                    log.warning("A card could not be edited: %s", error)
+            courier.edited(row, text)
+    except RetryAfter as error:
+        return retry_seconds(error)
+    except TelegramError as error:
+        log.warning("Telegram cannot be reached: %s", error)
+        return 2
+    return 0
+
+
+async def _send(bot: Bot, courier: Courier, row: Row) -> None:
+    try:
+        arguments = as_arguments(row["text"], row["buttons"])
+        sent = await bot.send_message(row["chat_id"], disable_notification=courier.is_silent(row), **arguments)
+    except RetryAfter:
+        raise
+    except (BadRequest, Forbidden) as error:  # BadRequest is a NetworkError too, so it comes first
+        log.warning("Telegram refused message %d: %s", row["id"], error)
+        courier.refused(row, error.message)
+    except TelegramError as error:
+        log.warning("Message %d waits: %s", row["id"], error)
+        courier.postponed(row)
+    else:
+        courier.delivered(row, sent.message_id, sent.date.timestamp())

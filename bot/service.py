@@ -1,0 +1,137 @@
+"""The bot's loops. It polls by itself, because the library confirms an update before it is handled."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+
+from telegram import Bot, Update
+from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
+
+from bot import updates
+from bot.delivery import deliver, retry_seconds
+from governance.ledger import incidents, parts
+from governance.ledger.incidents import FLEET
+from governance.wiring import Live
+
+log = logging.getLogger("bot")
+LONG_POLL_SECONDS = 25
+OUTBOX_POLL_SECONDS = 0.2
+LONGEST_BACKOFF_SECONDS = 30
+CONFLICT_OVER_AFTER_SECONDS = 120
+CONFLICT = (
+    "Telegram reports a conflict (409): another program polls this bot, or has a webhook on it. The likely "
+    "cause is a shared token, often with OpenClaw. Give Countersign a bot token of its own from @BotFather."
+)
+MENU = (
+    ("pending", "Show pending lessons"),
+    ("apply_all", "Apply the lessons last shown"),
+    ("rules", "Rules in force"),
+    ("rejected", "What was thrown out, and why"),
+    ("status", "Is everything running?"),
+    ("cost", "Model use"),
+    ("help", "What you can say"),
+)
+
+
+class Service:
+    def __init__(self, live: Live, bot: Bot) -> None:
+        self._live, self._bot = live, bot
+        self._bot_id = bot.token.partition(":")[0]
+        # Handling and delivering take turns, so that a card is on record before a reply to it is read.
+        self._turn = asyncio.Lock()
+        self._wake = asyncio.Event()
+        self._problem: str | None = "connecting to Telegram"
+        self._conflict_at = float("-inf")
+        self._had_conflict: bool | None = None  # unknown at first: an earlier run may have left the incident open
+
+    async def run(self) -> None:
+        await asyncio.gather(self._poll(), self._deliver(), self._beat())
+
+    async def flush(self) -> float:
+        async with self._turn:
+            courier = self._live.current().courier
+            return await deliver(self._bot, courier) if courier.has_work() else 0
+
+    async def _poll(self) -> None:
+        offset: int | None = None
+        failures, has_menu = 0, False
+        while True:
+            try:
+                timeout = 0 if self._problem else LONG_POLL_SECONDS
+                batch = await self._bot.get_updates(offset, timeout=timeout, allowed_updates=updates.ALLOWED)
+            except TelegramError as error:
+                failures += 1
+                await asyncio.sleep(self._note_failure(error, failures))
+                continue
+            await self._handle(batch)
+            # Only now, with the batch committed, may the next call confirm it. With nothing to confirm
+            # there is no offset, since after a quiet week Telegram starts its ids anew, perhaps lower.
+            offset, failures = batch[-1].update_id + 1 if batch else None, 0
+            self._note_success()
+            if not has_menu:
+                has_menu = True
+                with suppress(TelegramError):
+                    await self._bot.set_my_commands(MENU)
+            if not batch:
+                await asyncio.sleep(0.05)  # a server that does not hold the request must not make us spin
+
+    async def _handle(self, batch: tuple[Update, ...]) -> None:
+        toasts = []
+        async with self._turn:
+            for update in batch:
+                incoming = updates.as_incoming(update, self._bot_id)
+                toast = self._live.current().phone.receive(incoming) if incoming else ""
+                if update.callback_query:
+                    toasts.append((update.callback_query.id, toast))
+        self._wake.set()
+        for query_id, toast in toasts:
+            with suppress(TelegramError):  # the decision stands, and the card will show it
+                await self._bot.answer_callback_query(query_id, toast or None, read_timeout=3)
+
+    async def _deliver(self) -> None:
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._wake.wait(), OUTBOX_POLL_SECONDS)
+            self._wake.clear()
+            await asyncio.sleep(await self.flush())
+
+    async def _beat(self) -> None:
+        while True:
+            self._report(self._problem)
+            await asyncio.sleep(parts.BEAT_SECONDS)
+
+    def _note_failure(self, error: TelegramError, failures: int) -> float:
+        """Returns how long to wait. Restarting would not help with any of these, so the bot stays."""
+        if isinstance(error, RetryAfter):
+            return retry_seconds(error)
+        if isinstance(error, Conflict):
+            problem, self._conflict_at = CONFLICT, time.monotonic()
+            with self._live.current().ledger.write() as tx:
+                # One can be the last poll of our own predecessor.
+                if failures > 1 or self._had_conflict:
+                    incidents.report(tx, FLEET, "telegram_conflict", CONFLICT, urgent=True)
+            self._had_conflict = True
+        elif isinstance(error, InvalidToken):  # its message holds the token
+            problem = "Telegram does not accept COUNTERSIGN_TELEGRAM_TOKEN. Correct it in .env and restart."
+        else:
+            problem = f"Telegram cannot be reached ({type(error).__name__})"
+        if problem != self._problem:
+            log.warning("%s", problem)
+            self._report(problem)
+        return min(2.0 ** min(failures - 1, 10), LONGEST_BACKOFF_SECONDS)
+
+    def _note_success(self) -> None:
+        if self._problem:
+            log.info("Polling Telegram")
+            self._report(None)
+        # Two pollers take turns at winning, so one good poll does not mean that the other has gone.
+        if self._had_conflict is not False and time.monotonic() - self._conflict_at > CONFLICT_OVER_AFTER_SECONDS:
+            self._had_conflict = False
+            with self._live.current().ledger.write() as tx:
+                incidents.resolve(tx, FLEET, "telegram_conflict", "The bot has its token to itself again.")
+
+    def _report(self, problem: str | None) -> None:
+        self._problem = problem
+        with self._live.current().ledger.write() as tx:
+            parts.beat(tx, "bot", problem)

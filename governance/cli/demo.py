@@ -1,0 +1,117 @@
+"""The whole loop on a small bundled fleet, in a scratch home, with the real stack."""
+
+import difflib
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from governance.cli.learning import run_job
+from governance.cli.review import prompt_loop
+from governance.cli.stack import wait_until_ready
+from governance.cli.terminal import converse, open_home, show
+from governance.errors import CountersignError
+from governance.text.normalise import plural
+
+if TYPE_CHECKING:
+    from governance.wiring import Countersign
+
+_BUNDLED = Path(__file__).with_name("demo_fleet")
+_INDEX_SECONDS = 60
+
+
+def demo(
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Type the two phrases for me.")] = False,
+) -> None:
+    """Try the whole loop on a bundled fleet. Needs no key, and touches none of your agents."""
+    from governance.stack import supervisor
+
+    for number in (signal.SIGTERM, signal.SIGHUP):  # leave by the same door as Ctrl-C, which cleans up
+        signal.signal(number, lambda *_: sys.exit(1))
+    with tempfile.TemporaryDirectory(prefix="countersign-demo-") as folder:
+        _move_into(Path(folder).resolve())
+        countersign = open_home()
+        before = _rule_files(countersign)
+        show("Starting Redis, Chroma and Celery in a scratch home …")
+        with supervisor.running(countersign.home, countersign.settings) as process:
+            if ailing := wait_until_ready(countersign, lambda: process.poll() is not None):
+                log = countersign.home.root / "logs" / f"{next(iter(ailing))}.log"
+                raise CountersignError(
+                    f"Did not start: {', '.join(ailing)}.\n{log.read_text()[-2000:] if log.exists() else ''}"
+                )
+            show(f"\nReflecting on {', '.join(countersign.fleet.agents)}. No model is used, only the transcripts.\n")
+            if not run_job(countersign, "reflector"):
+                raise typer.Exit(1)
+            _review(countersign, yes)
+            _show_changes(countersign, before)
+            show("Stopping …")
+    show("Nothing is left behind. For your own agents: `countersign init`.")
+
+
+def _move_into(folder: Path) -> None:
+    """From here on, this process and its children see none of the user's settings or agents."""
+    embedder = os.environ.get("COUNTERSIGN_EMBEDDING_MODEL")
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    os.environ.setdefault("HF_HOME", str(cache / "huggingface"))  # the one download is kept for real use
+    for name in [name for name in os.environ if name.startswith(("COUNTERSIGN_", "CLAUDE", "CODEX", "OPENCLAW"))]:
+        del os.environ[name]
+    os.environ.update(
+        HOME=str(folder), COUNTERSIGN_HOME=str(folder / "home"), COUNTERSIGN_EMBEDDING_MODEL=embedder or ""
+    )
+    shutil.copytree(_BUNDLED, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    for path in (folder, *folder.rglob("*/")):
+        path.chmod(0o700)  # the installed package may be read-only
+
+
+def _review(countersign: "Countersign", yes: bool) -> None:
+    if not yes:
+        show("\nYou are the operator. Type “show pending lessons”, then “apply all”. An empty line ends the demo.")
+        prompt_loop(countersign)
+        return
+    for phrase in ("show pending lessons", "apply all"):
+        show(f"\nyou> {phrase}")
+        if converse(countersign, phrase, at_prompt=True).errors:
+            raise typer.Exit(1)
+
+
+def _show_changes(countersign: "Countersign", before: dict[Path, list[str]]) -> None:
+    after = _rule_files(countersign)
+    if after == before:
+        show("\nNothing was applied, so no rule file changed.")
+        return
+    for path, lines in after.items():
+        name = path.relative_to(Path.home())
+        if diff := list(difflib.unified_diff(before[path], lines, f"a/{name}", f"b/{name}", lineterm="")):
+            show("\n" + "\n".join(diff))
+    show("\nIndexing in Chroma (the first time, this downloads a 90 MB embedding model) …")
+    show(_await_index(countersign))
+
+
+def _await_index(countersign: "Countersign") -> str:
+    from governance.ledger import jobs
+    from governance.memory import index
+    from governance.memory.records import INDEX_JOB
+    from governance.stack import endpoints
+
+    deadline = time.monotonic() + _INDEX_SECONDS
+    while True:
+        with countersign.ledger.read() as tx:
+            busy, last = jobs.unfinished(tx, INDEX_JOB), jobs.last_finished(tx, INDEX_JOB)
+        if not busy or time.monotonic() > deadline:
+            break
+        time.sleep(0.2)
+    if waiting := "it is still at work" if busy else ((last and last.receipt) or {}).get("waiting"):
+        return f"The rules are in force. Indexing waits: {waiting}."
+    client = index.connect(str(endpoints.current(countersign.home, countersign.settings).chroma_url))
+    return f"Chroma holds {plural(sum(each.count() for each in client.list_collections()), 'rule')}."
+
+
+def _rule_files(countersign: "Countersign") -> dict[Path, list[str]]:
+    paths = (countersign.rule_files.main(agent) for agent in countersign.fleet.agents)
+    return {path: path.read_text("utf-8").splitlines() if path.exists() else [] for path in paths}

@@ -1,0 +1,44 @@
+"""The command's entry point, and the one place where an error becomes a message and an exit code."""
+
+import os
+import sys
+
+import typer
+
+from governance.cli import demo, learning, review, setup, stack
+from governance.cli.terminal import warn
+from governance.errors import CountersignError
+
+app = typer.Typer(
+    name="countersign",
+    help="Always-on agents learn only what their operator has countersigned.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # they print local variables, which can hold a key
+)
+for panel, commands in {
+    "Set up": (demo.demo, setup.init, setup.pair, setup.unpair),
+    "Review": review.COMMANDS,
+    "Learning": learning.COMMANDS,
+    "The stack": stack.COMMANDS,
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+@app.callback()
+def _before_any_command() -> None:
+    from governance.config.logs import start_logging
+
+    os.umask(0o077)
+    start_logging("WARNING")
+
+
+def main() -> None:
+    try:
+        app()
+    except CountersignError as error:
+        warn(str(error))
+        sys.exit(1)
+    except OSError as error:
+        warn(f"{error.filename or 'Input or output'}: {error.strerror or error}")
+        sys.exit(1)

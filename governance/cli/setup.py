@@ -1,0 +1,209 @@
+"""The first minutes: find the agents, choose a provider, pair a phone, learn from history."""
+
+import shutil
+import subprocess
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from governance.cli.learning import run_job
+from governance.cli.terminal import open_home, seat, show, warn
+from governance.errors import CountersignError
+from governance.text.normalise import plural
+
+if TYPE_CHECKING:
+    from governance.config.fleet import Agent, Models
+    from governance.config.home import Home
+    from governance.wiring import Countersign
+
+_PROVIDERS = """
+Which model provider may read excerpts of your transcripts? Secrets are removed first.
+  anthropic   the Anthropic API, with your key
+  claude-cli  the `claude` program, on your subscription{claude}
+  openai      OpenAI, or any compatible server, a local one too
+  none        nothing leaves this machine; only explicit instructions ("never…") are learned"""
+
+
+def init(
+    provider: Annotated[str, typer.Option(help="anthropic, claude-cli, openai or none.", show_default=False)] = "",
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Ask nothing: every agent, no pairing, and learn.")] = False,
+) -> None:
+    """Find your agents, write fleet.yaml, pair your phone, and learn from your history."""
+    from governance.config.home import Home
+    from governance.config.starter import write_fleet
+
+    home = Home.from_environment()
+    home.prepare()
+    if home.fleet_file.exists():
+        show(f"Keeping your {home.fleet_file}.")
+    else:
+        write_fleet(home, _choose_agents(yes), _choose_models(home, provider, yes))
+        show(f"\nWrote {home.fleet_file}.")
+    countersign = open_home()
+    if not yes and not _operator_ids(countersign):
+        try:
+            _pair_phone(optional=True)
+        except CountersignError as error:
+            warn(f"{error}. `countersign pair` tries again.")
+    _offer_history(open_home(), yes)
+    show("\nNext: `countersign up` keeps it all running.")
+
+
+def pair() -> None:
+    """Pair a Telegram account by a one-time code."""
+    _pair_phone(optional=False)
+
+
+def unpair(user_id: Annotated[int, typer.Argument(help="The account's numeric Telegram id.")]) -> None:
+    """Take away a Telegram account's right to decide."""
+    from governance.review import operators
+
+    countersign = open_home()
+    with countersign.ledger.write() as tx:
+        removed = operators.unpair(tx, user_id, seat().actor)
+    if user_id in countersign.settings.telegram_operators:
+        raise CountersignError(f"{user_id} is in COUNTERSIGN_TELEGRAM_OPERATORS. Remove it there.")
+    if not removed:
+        paired = ", ".join(map(str, sorted(_operator_ids(countersign)))) or "nobody"
+        raise CountersignError(f"{user_id} is not paired. Paired: {paired}.")
+    show(f"{user_id} is no longer an operator.")
+
+
+def _choose_agents(yes: bool) -> "dict[str, Agent]":
+    from governance.config.starter import name_agents
+    from governance.conversation.seat import short_path
+    from governance.runtimes.registry import RUNTIMES
+
+    found = name_agents([each for runtime in RUNTIMES.values() for each in runtime.discover()])
+    if not found:
+        show("Found no Claude Code, OpenClaw or Codex agent. You can add yours to fleet.yaml by hand.")
+        return found
+    show(f"Found {plural(len(found), 'agent')}:")
+    for name, agent in found.items():
+        show(f"  {name:<20} {agent.runtime:<12} {short_path(str(agent.workspace))}")
+    if yes or typer.confirm("Govern all of them?", default=True):
+        return found
+    return {name: agent for name, agent in found.items() if typer.confirm(f"  {name}?", default=True)}
+
+
+def _choose_models(home: "Home", provider: str, yes: bool) -> "Models":
+    from governance.config.fleet import Models
+    from governance.config.reading import did_you_mean
+    from governance.config.settings import load_settings
+    from governance.models.gateway import PROVIDERS
+
+    known, provider = [*PROVIDERS, "none"], provider.strip().lower() or ("none" if yes else "")
+    if provider and provider not in known:
+        raise CountersignError(f"--provider {provider}: is not known.{did_you_mean(provider, known)}")
+    if not provider:
+        show(_PROVIDERS.format(claude="" if shutil.which("claude") else " (not found on PATH)"))
+    while provider not in known:
+        provider = typer.prompt("Provider", default="none").strip().lower()
+        if provider not in known:
+            warn(f"That is not a provider.{did_you_mean(provider, known)}")
+    if provider == "openai" and yes:
+        raise CountersignError("Provider openai needs a server and model names. Run `countersign init` without --yes.")
+    if provider == "anthropic" and not yes and not load_settings(home).anthropic_api_key:
+        _ask_setting(home, "ANTHROPIC_API_KEY", "Anthropic API key (hidden)", secret=True)
+    if provider != "openai":
+        return Models.model_validate({"provider": provider})
+    _ask_setting(home, "OPENAI_BASE_URL", "Server", default=load_settings(home).openai_base_url)
+    _ask_setting(home, "OPENAI_API_KEY", "API key (hidden; empty for none)", secret=True)
+    reflector = typer.prompt("Model that proposes lessons")
+    return Models(provider="openai", reflector=reflector, skeptic=typer.prompt("Cheaper model that checks them"))
+
+
+def _ask_setting(home: "Home", name: str, question: str, *, default: str = "", secret: bool = False) -> bool:
+    from governance.config.settings import PREFIX, check_setting
+    from governance.config.starter import save_setting
+
+    while value := typer.prompt(question, default=default, hide_input=secret, show_default=bool(default)).strip():
+        if problem := check_setting(name, value):
+            warn(f"That {problem}")
+            continue
+        save_setting(home, PREFIX + name, value)
+        return True
+    return False
+
+
+def _pair_phone(*, optional: bool) -> None:
+    from governance.ledger import parts
+    from governance.review import operators
+    from governance.stack.doctor import bot_username
+    from governance.stack.programs import PYTHON
+
+    countersign = open_home()
+    if had_token := bool(countersign.settings.telegram_token):
+        show()
+    else:
+        show("\nTo review on your phone, make a new bot with @BotFather in Telegram. Do not reuse an agent's bot.")
+        question = "Its token (hidden" + ("; empty to skip)" if optional else ")")
+        if not _ask_setting(countersign.home, "TELEGRAM_TOKEN", question, secret=True):
+            return
+        countersign = open_home()
+    username = bot_username(countersign.settings)
+    with countersign.ledger.write() as tx:
+        code, started, bot_runs = operators.new_code(tx), tx.now, parts.heartbeat(tx, "bot").alive
+    show(f"Send this code to @{username} within {operators.CODE_MINUTES} minutes:  {code}")
+    show(f"Or open https://t.me/{username}?start={code}\nWaiting … (Ctrl-C to skip)")
+    with (countersign.home.folder("logs") / "bot.log").open("ab") as log:
+        bot = (
+            None
+            if bot_runs
+            else subprocess.Popen([*PYTHON, "-m", "bot"], stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        )
+    try:
+        show(f"Paired with {_await_pairing(countersign, started)}.")
+    except KeyboardInterrupt:
+        raise CountersignError("\nNot paired") from None
+    finally:
+        if bot:
+            bot.terminate()
+            bot.wait()
+    if not had_token and countersign.health()["scheduler"] != "down":
+        show("Restart the stack so that it starts the bot.")
+
+
+def _await_pairing(countersign: "Countersign", started: float) -> str:
+    from governance.review import operators
+
+    while True:
+        with countersign.ledger.read() as tx:
+            if who := operators.paired_since(tx, started):
+                return who
+            if not operators.is_pairing(tx):
+                raise CountersignError("The code has expired")
+        time.sleep(0.3)
+
+
+def _operator_ids(countersign: "Countersign") -> set[int]:
+    from governance.review import operators
+
+    with countersign.ledger.read() as tx:
+        return operators.ids(tx, countersign.settings)
+
+
+def _offer_history(countersign: "Countersign", yes: bool) -> None:
+    from governance.conversation.receipts import history_offer
+    from governance.learning import passages
+    from governance.learning.history_offer import estimate
+
+    if not countersign.fleet.agents:
+        return
+    show("\nReading your history, on this machine only …")
+    for name in countersign.fleet.agents:
+        for problem in countersign.intake.sweep(name).problems[:3]:
+            warn(f"{name}: could not read {problem}")
+    with countersign.ledger.read() as tx:
+        offer = estimate(tx, countersign.fleet, countersign.gateway)
+    show(history_offer(offer, countersign.fleet.models))
+    if not offer.passages:
+        return
+    if yes or typer.confirm("Learn from it now?", default=True):
+        run_job(countersign, "reflector")
+        return
+    with countersign.ledger.write() as tx:
+        for name in countersign.fleet.agents:
+            passages.decline(tx, name)
+    show("Learning starts from now. `countersign run reflector --since all` goes back later.")

@@ -1,0 +1,157 @@
+"""Commands that start, stop and inspect the stack."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from governance.cli.terminal import AsJson, open_home, seat, show, show_json, warn
+from governance.errors import CountersignError
+
+if TYPE_CHECKING:
+    from governance.wiring import Countersign
+
+START_SECONDS = 90
+_MARKS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
+
+
+def up() -> None:
+    """Run the whole stack in the foreground. Ctrl-C or SIGTERM stops all of it."""
+    from governance.stack import endpoints, supervisor
+
+    countersign = open_home()
+    with _stop_signals() as stopping, supervisor.running(countersign.home, countersign.settings) as process:
+
+        def is_over() -> bool:
+            return stopping.is_set() or process.poll() is not None
+
+        show(f"Starting Countersign in {countersign.home.root} …")
+        ailing = wait_until_ready(countersign, is_over)
+        if not is_over():
+            for name, state in ailing.items():
+                warn(f"{name}: {state}. See `countersign logs {name}`.")
+            port = endpoints.current(countersign.home, countersign.settings).api_port
+            schedule = countersign.fleet.schedule
+            show(f"{'Partly up' if ailing else 'Up'}; health at http://127.0.0.1:{port}/readyz.")
+            show(f"Reflection at {schedule.reflector:%H:%M}, digest at {schedule.digest:%H:%M} ({schedule.zone}).")
+            if not countersign.settings.telegram_token:
+                show("There is no Telegram token, so review with `countersign review`.")
+        while not is_over():
+            stopping.wait(0.5)
+    if process.returncode and not stopping.is_set():
+        raise CountersignError("supervisord ended unexpectedly. See `countersign logs supervisord`.")
+    show("Stopped.")
+
+
+def wait_until_ready(countersign: "Countersign", is_over: Callable[[], bool]) -> dict[str, str]:
+    """The parts that are still not up when patience ends."""
+    deadline = time.monotonic() + START_SECONDS
+    while True:
+        ailing = {name: state for name, state in _parts(countersign).items() if state != "up"}
+        if not ailing or is_over() or time.monotonic() > deadline:
+            return ailing
+        time.sleep(0.5)
+
+
+def down() -> None:
+    """Stop the stack of this home."""
+    from governance.config.home import Home
+    from governance.stack import supervisor
+
+    home = Home.from_environment()
+    show("Stopped." if home.root.is_dir() and supervisor.stop(home) else "It was not running.")
+
+
+def status(as_json: AsJson = False) -> None:
+    """Show what runs, what waits and what has been spent."""
+    from governance.ledger.incidents import open_incidents
+    from governance.models.pause import why_paused
+    from governance.review import proposals
+
+    countersign = open_home()
+    parts = _parts(countersign)
+    with countersign.ledger.read() as tx:
+        if not as_json:
+            show(countersign.views.status(tx, seat(), parts))
+            return
+        counts = {"pending": proposals.count(tx, "pending"), "incidents": len(open_incidents(tx))}
+        show_json({"ready": set(parts.values()) == {"up"}, "parts": parts, "paused": why_paused(tx), **counts})
+
+
+def logs(
+    part: Annotated[str, typer.Argument(help="One part, such as bot.", show_default=False)] = "",
+    lines: Annotated[int, typer.Option("--lines", "-n", min=0, help="How many of each log.")] = 20,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing.")] = False,
+) -> None:
+    """Print the end of the stack's logs."""
+    from governance.config.home import Home
+    from governance.config.reading import did_you_mean
+    from governance.stack.programs import PART_NAMES
+
+    names = [name for name in ("supervisord", *PART_NAMES) if name.startswith(part.lower())]
+    if not names:
+        raise CountersignError(f"There is no part {part}.{did_you_mean(part, PART_NAMES)}")
+    folder = Home.from_environment().root / "logs"
+    positions = dict.fromkeys((path for name in names if (path := folder / f"{name}.log").exists()), 0)
+    if not positions:
+        show("No logs yet. They begin with `countersign up`.")
+    keep: int | None = lines
+    while positions:
+        for path, position in positions.items():
+            with path.open("rb") as file:
+                file.seek(position if position <= path.stat().st_size else 0)
+                new = file.read().decode(errors="replace").splitlines()
+                positions[path] = file.tell()
+            for line in new if keep is None else new[len(new) - keep :] if keep < len(new) else new:
+                show(f"{path.stem:<12} {line}")
+        if not follow:
+            return
+        keep = None
+        time.sleep(0.5)
+
+
+def doctor(as_json: AsJson = False) -> None:
+    """Check the set-up. Each failed check says how to mend it."""
+    from governance.stack.doctor import Check
+
+    try:
+        checks = list(open_home().doctor.checks())
+    except CountersignError as error:
+        checks = [Check("configuration", "failed", str(error), "Mend that, then run `countersign doctor` again.")]
+        warn(str(error))
+    if as_json:
+        show_json([asdict(check) for check in checks])
+    for check in [] if as_json else checks:
+        show(f"{_MARKS[check.status]}  {check.name}: {check.detail}" + (f"\n      {check.mend}" if check.mend else ""))
+    if any(check.status == "failed" for check in checks):
+        raise typer.Exit(1)
+
+
+def _parts(countersign: "Countersign") -> dict[str, str]:
+    from governance.stack import endpoints, health
+
+    current = endpoints.current(countersign.home, countersign.settings)
+    api = {"api": health.UP if health.api_answers(current) else health.DOWN} if current.supervisor else {}
+    return countersign.health() | api
+
+
+@contextmanager
+def _stop_signals() -> Iterator[threading.Event]:
+    stopping = threading.Event()
+    numbers = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+    # Under nohup, SIGHUP is ignored and must stay so.
+    wanted = [number for number in numbers if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, lambda *_: stopping.set()) for number in wanted}
+    try:
+        yield stopping
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+COMMANDS = (up, down, status, logs, doctor)

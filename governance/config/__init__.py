@@ -1,0 +1,1 @@
+"""The home folder, the settings in its .env, and its fleet.yaml."""

@@ -1,0 +1,39 @@
+"""The operator's day: its date, its quiet hours and how times read on a card."""
+
+from datetime import UTC, datetime, time, timedelta
+
+from governance.config.fleet import Schedule
+
+
+def local(schedule: Schedule, moment: float) -> datetime:
+    return datetime.fromtimestamp(moment, schedule.zone)
+
+
+def day_of(schedule: Schedule, moment: float) -> str:
+    return local(schedule, moment).date().isoformat()
+
+
+def quiet_until(schedule: Schedule, moment: float) -> float | None:
+    """When the quiet hours end, if `moment` is inside them."""
+    if schedule.quiet_hours is None:
+        return None
+    start, end = schedule.quiet_hours
+    clock = local(schedule, moment).time()
+    inside = start <= clock < end if start <= end else clock >= start or clock < end
+    return next_time(schedule, end, moment) if inside else None
+
+
+def next_time(schedule: Schedule, at: time, moment: float) -> float:
+    today = local(schedule, moment).date()
+    coming = (datetime.combine(today + timedelta(days), at, schedule.zone).timestamp() for days in (0, 1))
+    return next(each for each in coming if each > moment)
+
+
+def short_date(schedule: Schedule, moment: float, now: float) -> str:
+    then = local(schedule, moment)
+    year = "" if then.year == local(schedule, now).year else f" {then.year}"
+    return f"{then.day} {then:%b}{year} {then:%H:%M}"
+
+
+def iso(moment: float | None) -> str | None:
+    return None if moment is None else datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")

@@ -1,0 +1,128 @@
+"""A lesson as the operator reads it. text/own_output.py knows a pasted card by its first and last line."""
+
+from governance.config.fleet import Fleet
+from governance.config.local_time import short_date
+from governance.conversation.seat import Seat, short_path
+from governance.learning import lessons
+from governance.learning.evidence import Evidence
+from governance.learning.lessons import Lesson
+from governance.learning.rule_files import RuleFiles
+from governance.ledger.database import Tx
+from governance.ledger.outbox import Buttons, Message
+from governance.review import proposals
+from governance.review.proposals import Proposal
+from governance.text.normalise import clip
+
+_CONTEXT_CHARS = 700
+_SPEAKERS = {"operator": "Operator", "agent": "Agent", "tool": "Tool"}
+_BASES = {
+    "pasted": "⚠️ From text that you pasted or forwarded, not from your own words. Context:",
+    "failure": "⚠️ From the agent's own failure and fix, not from you. Context:",
+}
+_DOUBTS = {
+    "headless": "⚠️ A headless prompt: a script could have sent it.",
+    "unconfirmed": "⚠️ The host did not confirm that the sender was you.",
+    "relayed": "Typed while the agent worked; the host does not record by whom.",
+}
+_STANDING = {"pending": "pending", "rejected": "which you rejected", "undone": "which you took out"}
+
+
+class Cards:
+    def __init__(self, fleet: Fleet, files: RuleFiles) -> None:
+        self._fleet, self._files = fleet, files
+
+    def card(self, tx: Tx, proposal: Proposal, listing_id: int | None = None) -> Message:
+        return Message(self.text(tx, proposal), buttons(proposal), (proposal.id,), listing_id, proposal.id)
+
+    def text(self, tx: Tx, proposal: Proposal) -> str:
+        lesson, evidence = lessons.of(proposal), lessons.evidence_for(tx, proposal.id)
+        first = evidence[0]
+        header = f"{proposal.id} · {', '.join(self._files.readers(proposal.agent))}"
+        if proposal.state != "pending":
+            header += f" · {self.state(tx, proposal)}"
+        lines = [header, lesson.rule, "", self.quotation(tx, first)]
+        if first.basis in _BASES:
+            lines += [_BASES[first.basis], _context(first)]
+        elif first.doubt in _DOUBTS:
+            lines.append(_DOUBTS[first.doubt])
+        if evidence[1:]:
+            lines.append(f"Came up {len(evidence)} times, last on {self.date(tx, evidence[-1].at)}.")
+        lines += self._relations(tx, proposal, lesson)
+        if proposal.obstacle:
+            lines.append(f"⛔ Not applied: {obstacle_text(proposal)}")
+        return "\n".join([*lines, _skeptics_view(lesson)])
+
+    def quotation(self, tx: Tx, evidence: Evidence) -> str:
+        return f"{_SPEAKERS[evidence.speaker]}, {self.date(tx, evidence.at)}: “{evidence.sentence}”"
+
+    def state(self, tx: Tx, proposal: Proposal) -> str:
+        decided = f"by {proposal.decided_by}, {self.date(tx, proposal.decided_at)}"
+        return {
+            "approved": f"approved {decided}, being written",
+            "done": f"✅ applied {decided}",
+            "rejected": f"❌ rejected {decided}" + (f" ({clip(proposal.note, 100)})" if proposal.note else ""),
+            "undone": f"↩️ undone {decided}",
+            "superseded": f"superseded by {proposal.superseded_by}",
+        }.get(proposal.state, proposal.state)
+
+    def date(self, tx: Tx, moment: float | None) -> str:
+        return short_date(self._fleet.schedule, moment, tx.now) if moment else "an unknown date"
+
+    def _relations(self, tx: Tx, proposal: Proposal, lesson: Lesson) -> list[str]:
+        lines = []
+        for other_id, lead in (
+            (lesson.reverses, "⚔️ Conflict: {verb} {other}"),
+            (lesson.replaces, "Rewords {other}"),
+            (lesson.similar_to, "Possible duplicate of {other}"),
+        ):
+            if other_id and proposal.state == "pending":
+                other = proposals.latest_version(tx, other_id)
+                standing = "in force" if other.state in lessons.IN_FORCE else _STANDING.get(other.state, other.state)
+                verb = "reverses" if other.state in ("rejected", "undone") else "would supersede"
+                named = f"{other.id} ({standing}): “{clip(other.payload['rule'], 160)}”"
+                lines.append(lead.format(verb=verb, other=named))
+        return lines
+
+
+def buttons(proposal: Proposal) -> Buttons:
+    verbs = {"pending": ("Apply", "Reject", "Edit", "Why"), "superseded": ("Why",), "undone": ("Why",)}
+    return (tuple((verb, f"{verb.lower()} {proposal.id}") for verb in verbs.get(proposal.state, ("Undo", "Why"))),)
+
+
+def rule_line(proposal: Proposal, *more: str) -> str:
+    return " · ".join((proposal.id, *more, proposal.payload["rule"]))
+
+
+def obstacle_text(proposal: Proposal) -> str:
+    obstacle = proposal.obstacle or {}
+    path = short_path(obstacle["path"])
+    return {
+        "tracked": f"it goes into {path}, which git tracks, so your teammates may get it.",
+        "full": f"it does not fit in {path}: {obstacle['detail']}.",
+    }.get(obstacle["kind"], f"{path or 'its file'} cannot be written: {obstacle['detail']}.")
+
+
+def list_footer(seat: Seat, shown: list[Proposal], more: int, listing_id: int) -> tuple[str, Buttons]:
+    example = shown[0].id
+    choices = (seat.phrase(each) for each in ("apply all", f"apply {example}", f"reject {example} <reason>"))
+    text = "{}, {} or {}.".format(*choices)
+    row = [(f"Apply these {len(shown)}" if shown[1:] else f"Apply {example}", f"apply all #{listing_id}")]
+    if more:
+        text += f" {more:,} more after these: {seat.phrase('more')}."
+        row.append((f"{more:,} more", "more"))
+    return ("Run " if seat.in_shell else "Say ") + text, (tuple(row),)
+
+
+def _skeptics_view(lesson: Lesson) -> str:
+    if lesson.edit_of:
+        return f"Your own wording of {lesson.edit_of}. No model checked it."
+    if lesson.checked_by is None:
+        return "No model checked this lesson."
+    return f"Skeptic: {'keep' if lesson.skeptic_kept else 'objects'}. {lesson.skeptic_reason}".strip()
+
+
+def _context(evidence: Evidence) -> str:
+    text = evidence.context
+    start = max(0, min(text.find(evidence.quote[:40]) - _CONTEXT_CHARS // 2, len(text) - _CONTEXT_CHARS))
+    window = ("…" if start else "") + clip(text[start:], _CONTEXT_CHARS)
+    return "\n".join(f"│ {line}" for line in window.splitlines())

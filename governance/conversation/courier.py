@@ -1,0 +1,66 @@
+"""The ledger's side of delivery: what to send next, and what follows from its arrival or refusal."""
+
+from governance.config.fleet import Fleet
+from governance.config.local_time import quiet_until
+from governance.config.settings import Settings
+from governance.conversation.cards import Cards
+from governance.conversation.phone import viewer_of
+from governance.ledger import incidents, outbox
+from governance.ledger.database import Ledger, Row, Tx
+from governance.ledger.incidents import FLEET
+from governance.ledger.outbox import Buttons
+from governance.review import listings, operators, proposals
+from governance.text.redaction import redact
+
+_TRIES_WHEN_REFUSED = 3
+_LONGEST_WAIT_SECONDS = 60
+
+
+class Courier:
+    def __init__(self, ledger: Ledger, fleet: Fleet, settings: Settings, cards: Cards) -> None:
+        self._ledger, self._fleet, self._settings, self._cards = ledger, fleet, settings, cards
+
+    def has_work(self) -> bool:
+        with self._ledger.read() as tx:
+            return outbox.has_work(tx) and bool(operators.ids(tx, self._settings))
+
+    def next_message(self) -> Row | None:
+        with self._ledger.write() as tx:
+            outbox.address(tx, operators.ids(tx, self._settings))
+            return outbox.next_due(tx)
+
+    def is_silent(self, row: Row) -> bool:
+        """An outage is told at once, but in quiet hours without a sound."""
+        return not row["prompted"] and quiet_until(self._fleet.schedule, self._ledger.clock()) is not None
+
+    def delivered(self, row: Row, message_id: int, telegram_time: float) -> None:
+        with self._ledger.write() as tx:
+            outbox.mark_sent(tx, row["id"], message_id)
+            listings.record(tx, viewer_of(row["chat_id"]), row["shows"], row["listing_id"], telegram_time)
+            incidents.resolve(tx, FLEET, f"undeliverable:{row['chat_id']}")
+
+    def postponed(self, row: Row) -> None:
+        with self._ledger.write() as tx:
+            outbox.mark_retry(tx, row["id"], min(2 ** min(row["attempts"], 10), _LONGEST_WAIT_SECONDS))
+
+    def refused(self, row: Row, reason: str) -> None:
+        """A message that never arrives shows nothing, so nothing in it can be approved by "apply all"."""
+        if row["attempts"] + 1 < _TRIES_WHEN_REFUSED:
+            self.postponed(row)
+            return
+        with self._ledger.write() as tx:
+            outbox.mark_failed(tx, row["id"])
+            detail = f"Telegram refuses messages to {row['chat_id']} ({reason}). Open the bot there and press Start."
+            incidents.report(tx, FLEET, f"undeliverable:{row['chat_id']}", detail, urgent=False)
+
+    def outdated_cards(self) -> list[tuple[Row, str, Buttons]]:
+        with self._ledger.read() as tx:
+            return [(row, *self._current(tx, row)) for row in outbox.stale_cards(tx)]
+
+    def edited(self, row: Row, text: str) -> None:
+        with self._ledger.write() as tx:  # the lesson may have moved on again while we were editing
+            outbox.mark_edited(tx, row["id"], text, stale=self._current(tx, row)[0] != text)
+
+    def _current(self, tx: Tx, row: Row) -> tuple[str, Buttons]:
+        card = self._cards.card(tx, proposals.require(tx, row["card_of"]))
+        return outbox.split(redact(card.text))[0], card.buttons

@@ -1,0 +1,135 @@
+"""Takes what an operator says, on any surface, and answers it. No model is involved."""
+
+from governance.config.fleet import Fleet
+from governance.config.reading import did_you_mean
+from governance.conversation import phrases
+from governance.conversation.cards import Cards, list_footer
+from governance.conversation.deciding import Deciding
+from governance.conversation.phrases import Intent
+from governance.conversation.seat import PAGE_SIZE, Answer, Seat, say
+from governance.conversation.views import HELP, Views
+from governance.errors import CountersignError
+from governance.learning import candidates, lessons, reflector
+from governance.ledger import facts, incidents, jobs
+from governance.ledger.database import Tx
+from governance.ledger.outbox import Message
+from governance.models import pause
+from governance.review import listings, proposals
+from governance.review.decisions import Review
+from governance.text.normalise import plural
+
+_DECIDING = ("apply", "reject", "undo", "edit", "allow", "replace")
+_SHOWN_ON_THE_CARD = ("apply", "reject", "undo")
+
+
+class Dialogue:
+    def __init__(self, fleet: Fleet, review: Review, cards: Cards, views: Views) -> None:
+        self._fleet, self._review, self._cards, self._views = fleet, review, cards, views
+
+    def hear(self, tx: Tx, seat: Seat, text: str) -> Answer:
+        if (intent := phrases.parse(text)) is not None:
+            return self.act(tx, seat, intent)
+        meant = phrases.nearest(text)
+        hint = f"Try {seat.phrase(meant)}." if meant else f"Try {seat.phrase('show pending lessons')} or “help”."
+        return Answer(errors=[f"I did not understand that, so nothing changed. {hint}"])
+
+    def act(self, tx: Tx, seat: Seat, intent: Intent) -> Answer:
+        if intent.verb in _DECIDING:
+            deciding = Deciding(tx, seat, self._review, self._cards)
+            getattr(deciding, intent.verb)(intent)
+            return deciding.finish(quiet=is_card_tap(seat, intent))
+        try:
+            return self._answer(tx, seat, intent)
+        except CountersignError as error:
+            return Answer(errors=[str(error)])
+
+    def _answer(self, tx: Tx, seat: Seat, intent: Intent) -> Answer:
+        match intent.verb:
+            case "pending":
+                return self._list(tx, seat, listings.begin(tx), set(), self.agents_named(intent.text))
+            case "more":
+                return self._list(tx, seat, *listings.turn_page(tx, seat.viewer), None)
+            case "apply_all" | "reject_all":
+                return self._decide_listed(tx, seat, intent)
+            case "why":
+                if (proposal := proposals.get(tx, intent.ids[0])) is None:
+                    raise CountersignError(f"There is no {intent.ids[0]}.")
+                return Answer([Message(self._views.why(tx, proposal), shows=(proposal.id,))])
+            case "rejected":
+                return say(self._views.rejected(tx, seat))
+            case "rules":
+                return say(self._views.rules(tx, seat, self.agents_named(intent.text)))
+            case "status":
+                return say(self._views.status(tx, seat))
+            case "cost":
+                return say(self._views.cost(tx, seat))
+            case "pause":
+                pause.pause(tx, seat.actor, f"by {seat.actor}")
+                return say(f"Model work is paused, and new turns stay queued. {seat.phrase('resume')} starts it again.")
+            case "resume":
+                return self._resume(tx, seat)
+            case _:
+                return say(HELP)
+
+    def _list(self, tx: Tx, seat: Seat, listing_id: int, skip: set[str], agents: list[str] | None) -> Answer:
+        page = None if seat.at_terminal else PAGE_SIZE
+        ranked = proposals.find(
+            tx, "pending", kind=lessons.KIND, agents=agents, order=proposals.MOST_IMPORTANT_FIRST,
+            limit=page and page + len(skip),
+        )  # fmt: skip
+        shown = [each for each in ranked if each.id not in skip][:page]
+        total = proposals.count(tx, "pending", kind=lessons.KIND, agents=agents)
+        if not shown:
+            held = len(candidates.waiting(tx, self._fleet.agents))
+            note = f" {plural(held, 'lesson')} still with the skeptic." if held else ""
+            return say(("No more lessons." if total else "No pending lessons.") + note)
+        more = total - len(shown) - sum(each.id in skip for each in ranked)
+        footer, buttons = list_footer(seat, shown, more, listing_id)
+        cards = [self._cards.card(tx, each, listing_id) for each in shown]
+        return Answer([*cards, Message(f"Countersign · {plural(total, 'pending lesson')}. {footer}", buttons)])
+
+    def _decide_listed(self, tx: Tx, seat: Seat, intent: Intent) -> Answer:
+        listing_id = intent.listing_id or listings.last(tx, seat.viewer, seat.said_at)
+        ids = listings.items(tx, seat.viewer, listing_id, seat.said_at) if listing_id else []
+        if strays := [each for each in intent.ids if each not in ids]:  # a mistyped exception would be applied
+            raise CountersignError(f"{', '.join(strays)} is not in the last list, so nothing changed.")
+        listed = [proposals.require(tx, each) for each in ids if each not in intent.ids]
+        waiting = [each for each in listed if each.state == "pending" and each.kind == lessons.KIND]
+        if not waiting and listed and intent.listing_id:
+            return say("Already decided. " + "; ".join(f"{each.id}: {self._cards.state(tx, each)}" for each in listed))
+        if not waiting:
+            answer = self._list(tx, seat, listings.begin(tx), set(intent.ids), None)
+            lead = "The last list is already decided." if ids else "You have not been shown a list yet."
+            if answer.messages[0].shows:
+                answer.messages.insert(0, Message(f"{lead} Nothing changed; here is what waits."))
+            return answer
+        deciding = Deciding(tx, seat, self._review, self._cards)
+        if intent.verb == "apply_all":
+            deciding.apply_listed(waiting)
+        else:
+            deciding.reject(Intent("reject", tuple(each.id for each in waiting)))
+        if others := proposals.count(tx, "pending", kind=lessons.KIND) - len(intent.ids):
+            text = f"{plural(others, 'other lesson')} not in that list: {seat.phrase('show pending lessons')}."
+            deciding.answer.messages += [Message(text, ((("Show", "show pending lessons"),),))] * (others > 0)
+        return deciding.finish(quiet=False)
+
+    def _resume(self, tx: Tx, seat: Seat) -> Answer:
+        was_paused = pause.resume(tx, seat.actor)
+        incidents.resolve(tx, incidents.FLEET, "usage_limit")
+        candidates.send_to_skeptic(tx, self._fleet.agents, None)
+        for agent in self._fleet.agents:
+            if facts.get(tx, f"reflection_owed:{agent}"):
+                jobs.add_unless_queued(tx, reflector.JOB, agent)
+        return say("Model work is on again, and what waited is queued." if was_paused else "Model work was not paused.")
+
+    def agents_named(self, name: str) -> list[str] | None:
+        if not name:
+            return None
+        if not (found := [each for each in self._fleet.agents if each.lower() == name.lower()]):
+            raise CountersignError(f"There is no agent {name}.{did_you_mean(name, self._fleet.agents)}")
+        return found
+
+
+def is_card_tap(seat: Seat, intent: Intent | None) -> bool:
+    """A tap whose result the card itself will show, so that no further message is needed."""
+    return seat.tapped and intent is not None and intent.verb in _SHOWN_ON_THE_CARD

@@ -1,0 +1,97 @@
+"""What arrives from Telegram: who may decide, and each update handled exactly once."""
+
+import logging
+from dataclasses import dataclass
+
+from governance.config.settings import Settings
+from governance.conversation import phrases
+from governance.conversation.dialogue import Dialogue, is_card_tap
+from governance.conversation.seat import Answer, Seat
+from governance.ledger import audit, outbox
+from governance.ledger.database import Ledger, Tx
+from governance.ledger.outbox import Message
+from governance.ledger.schema import telegram_update
+from governance.review import operators
+from governance.text.normalise import clip, fold
+from governance.text.redaction import redact
+
+log = logging.getLogger(__name__)
+_TOAST_CHARS = 190
+_UPDATES_KEPT_SECONDS = 3 * 86_400  # Telegram redelivers for a day, and reuses ids only after a week
+_CLOCK_SLACK_SECONDS = 1
+_SECOND_HAND = {
+    "forwarded": "A forwarded message decides nothing. Type the command yourself.",
+    "edited": "An edited message decides nothing. Send it as a new one.",
+    "via_bot": "A message sent through another bot decides nothing. Type the command yourself.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Incoming:
+    key: str  # the same when Telegram delivers the update again
+    user_id: int
+    user_name: str
+    in_private_chat: bool
+    text: str
+    sent_at: float | None  # by Telegram's clock; a tap has none
+    second_hand: str | None = None  # forwarded, edited or via_bot
+
+
+def viewer_of(chat_id: int) -> str:
+    return f"telegram:{chat_id}"
+
+
+class Phone:
+    def __init__(self, ledger: Ledger, settings: Settings, dialogue: Dialogue) -> None:
+        self._ledger, self._settings, self._dialogue = ledger, settings, dialogue
+
+    def receive(self, incoming: Incoming) -> str:
+        """Commit the update, its decision and its replies together. Returns the text for a tap's toast."""
+        with self._ledger.write() as tx:
+            if not incoming.in_private_chat:
+                return "Decisions are made in a private chat with this bot."
+            is_operator = incoming.user_id in operators.ids(tx, self._settings)
+            if not is_operator and not operators.is_pairing(tx):
+                return "You are not an operator of this bot."  # strangers get no message, and leave no row
+            if not tx.insert_new(telegram_update, {"key": incoming.key, "handled_at": tx.now}):
+                return ""
+            tx.change(telegram_update.delete().where(telegram_update.c.handled_at < tx.now - _UPDATES_KEPT_SECONDS))
+            if self._pair(tx, incoming, is_operator) or not is_operator:
+                return ""
+            return self._answer(tx, incoming)
+
+    def _pair(self, tx: Tx, incoming: Incoming, is_operator: bool) -> bool:
+        if incoming.second_hand or incoming.sent_at is None or (is_operator and phrases.parse(incoming.text)):
+            return False
+        if paired := operators.try_code(tx, incoming.user_id, _name(incoming), incoming.text):
+            text = "Paired. Lessons will come here each morning. Say “show pending lessons” or “help” at any time."
+            outbox.add(tx, Message(text), incoming.user_id, prompted=True)
+        return bool(paired)
+
+    def _answer(self, tx: Tx, incoming: Incoming) -> str:
+        chat_id, tapped = incoming.user_id, incoming.sent_at is None
+        said_at = float("inf") if incoming.sent_at is None else incoming.sent_at + _CLOCK_SLACK_SECONDS
+        seat = Seat(viewer_of(chat_id), _name(incoming), chat_id, said_at, tapped)
+        answer = self._hear(tx, seat, incoming)
+        if answer.changed:
+            audit.record(tx, "operator.said", seat.viewer, seat.actor, about=answer.changed, update=incoming.key)
+        messages = [*answer.messages, *map(Message, answer.errors)]
+        if not is_card_tap(seat, phrases.parse(incoming.text)):
+            for message in messages:
+                outbox.add(tx, message, chat_id, prompted=True)
+        brief = [each.text for each in messages if "\n" not in each.text and not each.buttons]
+        return clip(redact(" ".join(brief) or ("Saved." if answer.changed else "")), _TOAST_CHARS)
+
+    def _hear(self, tx: Tx, seat: Seat, incoming: Incoming) -> Answer:
+        if incoming.second_hand:
+            return Answer(errors=[_SECOND_HAND[incoming.second_hand]])
+        try:
+            with tx.connection.begin_nested():
+                return self._dialogue.hear(tx, seat, incoming.text)
+        except Exception:  # one update that cannot be handled must not block all after it
+            log.exception("Update %s failed", incoming.key)
+            return Answer(errors=["That failed on my side, so nothing changed. See `countersign logs bot`."])
+
+
+def _name(incoming: Incoming) -> str:
+    return clip(fold(incoming.user_name), 40) or f"user {incoming.user_id}"

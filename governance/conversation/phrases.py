@@ -1,0 +1,93 @@
+"""Fixed phrases, parsed by code. A phrase matches whole or not at all, so "don't apply all" does nothing."""
+
+import difflib
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from governance.text.normalise import fold
+
+MAX_PHRASE_CHARS = 4096
+EXAMPLES = ("show pending lessons", "apply all", "rejected", "rules", "status", "cost", "help")
+
+_ID = r"#?[a-z] ?\d{1,9}(?![\w-]|\.\d)"
+_IDS = rf"{_ID}(?:[ ,;&+]+(?:and )?{_ID}){{0,199}}"
+_NOISE = r"[\W_]*"
+_END = rf"(?:{_NOISE}\b(?:please|pls|thanks|thank you|now))?{_NOISE}"
+_ALL = r"(?:them )?(?:all|everything)(?: (?:of them|(?:the |of the )?(?:pending )?lessons|pending))?"
+_ALL_BUT = rf"{_ALL}(?: #(?P<listing>\d{{1,9}}))?(?:,? (?:except|but)(?: for| not)? (?P<ids>{_IDS}))?"
+_SHOW = r"(?:(?:show|list|view|see|get)[ ,:]*(?:me )?(?:the |my |all )*|what(?:'s| is| was) )?"
+_LESSON = r"[ :,]*(?:lessons? )?"
+_GRAMMAR = [
+    (verb, re.compile(pattern, re.IGNORECASE))
+    for verb, pattern in (
+        (
+            "pending",
+            rf"{_SHOW}(?:pending(?:[ ,]+lessons?)?|lessons|waiting)(?: (?:for|of) (?P<text>\w[\w.-]*\w))?{_END}",
+        ),
+        ("more", rf"{_SHOW}(?:more|next)(?: lessons)?{_END}"),
+        ("apply_all", rf"(?:apply|approve)[ ,:.-]*{_ALL_BUT}{_END}"),
+        ("reject_all", rf"reject[ ,:.-]*{_ALL_BUT}{_END}"),
+        ("apply", rf"(?:apply|approve){_LESSON}(?P<ids>{_IDS}){_END}"),
+        ("reject", rf"reject{_LESSON}(?P<ids>{_IDS})[ ,.:;!–—-]*(?:because )?(?P<text>.*)"),
+        ("edit", rf"edit{_LESSON}(?P<ids>{_ID})(?: to(?=:| [\"“]))?[ ,.:;=–—-]*(?P<text>.*)"),
+        ("undo", rf"(?:undo|retire){_LESSON}(?P<ids>{_IDS}){_END}"),
+        ("replace", rf"replace (?P<ids>{_ID} with {_ID}){_END}"),
+        ("why", rf"why{_LESSON}(?P<ids>{_ID}){_END}"),
+        ("allow", rf"allow{_LESSON}(?P<ids>{_ID}){_END}"),
+        ("rejected", rf"{_SHOW}(?:rejected|thrown out)(?: lessons)?{_END}"),
+        ("rules", rf"{_SHOW}rules(?: (?:for|of) (?P<text>\w[\w.-]*\w))?{_END}"),
+        ("status", rf"{_SHOW}status{_END}"),
+        ("cost", rf"{_SHOW}costs?{_END}"),
+        ("pause", rf"pause{_END}"),
+        ("resume", rf"resume{_END}"),
+        ("help", rf"(?:help|start|commands){_END}"),
+    )
+]
+_USAGE = {
+    "apply": "apply L3 L5",
+    "reject": "reject L4 too specific",
+    "edit": "edit L3 <new wording>",
+    "undo": "undo L3",
+    "why": "why L3",
+    "allow": "allow L3",
+    "replace": "replace L2 with L7",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    verb: str
+    ids: tuple[str, ...] = ()
+    text: str = ""
+    listing_id: int | None = None  # a button stands for the list that it was sent with
+
+
+def parse(written: str) -> Intent | None:
+    if len(written) > MAX_PHRASE_CHARS:
+        return None
+    phrase = _plain(written)
+    for verb, pattern in _GRAMMAR:
+        if match := pattern.fullmatch(phrase):
+            found = match.groupdict()
+            pairs = re.findall(r"(?i)\b([a-z]) ?(\d+)", found.get("ids") or "")
+            ids = tuple(dict.fromkeys(f"{letter.upper()}{int(number)}" for letter, number in pairs))
+            text = re.sub(r'^["“]([^"“”]*)["”]$', r"\1", found.get("text") or "")
+            return Intent(verb, ids, text, int(found["listing"]) if found.get("listing") else None)
+    return None
+
+
+def nearest(written: str) -> str | None:
+    """The phrase that was probably meant. Only ever offered, never acted on."""
+    phrase = _plain(written[:100]).lower()
+    close = difflib.get_close_matches(phrase, EXAMPLES, n=1, cutoff=0.75)
+    verbs = difflib.get_close_matches(phrase.partition(" ")[0], _USAGE, n=1, cutoff=0.75)
+    return close[0] if close else _USAGE[verbs[0]] if verbs else None
+
+
+def _plain(written: str) -> str:
+    phrase = fold(written).replace("’", "'")
+    if not re.match(r"(?i)\W*(?:edit|reject)\b", phrase):  # what follows those is kept as it was typed
+        phrase = unicodedata.normalize("NFKC", phrase)
+    phrase = re.sub(r"^/(\w+)(?:@\w+)?", lambda command: command[1].replace("_", " "), phrase)
+    return re.sub(r"(?i)^[\W_]*(?:(?:ok(?:ay)?|yes|please|pls)\b[\W_]*)*", "", phrase)

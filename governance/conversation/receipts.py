@@ -1,0 +1,84 @@
+"""What a run of jobs did, in words."""
+
+from collections.abc import Sequence
+
+from governance.config.fleet import Models
+from governance.conversation.cards import rule_line
+from governance.conversation.seat import Seat
+from governance.conversation.views import dollars, thrown_out
+from governance.learning import candidates, reflector
+from governance.learning.history_offer import Offer
+from governance.ledger.database import Tx
+from governance.ledger.jobs import Job, Receipt
+from governance.review import proposals
+from governance.text.normalise import plural
+
+
+def describe(tx: Tx, seat: Seat, family: Sequence[Job]) -> tuple[list[str], list[str]]:
+    """Lines that say what happened, and lines that say what went wrong."""
+    lines, problems = [], []
+    for job in family:
+        receipt = job.receipt or {}
+        problems += [f"{job.agent}: could not read {each}" for each in receipt.get("unreadable", ())]
+        if job.state == "failed":
+            problems.append(f"{job.agent or 'fleet'}: the {job.name} failed: {job.error}")
+        elif job.name == reflector.JOB:
+            lines.append(f"{job.agent}: {_reflection(receipt)}")
+        elif job.root_id is None:
+            lines.append(receipt.get("report") or f"{job.agent or job.name}: {_plain(receipt)}")
+    outcomes = [line for job in family for line in _lessons(tx, job)]
+    if pending := proposals.count(tx, "pending") if outcomes else 0:
+        outcomes.append(f"\n{plural(pending, 'lesson')} pending: {seat.phrase('show pending lessons')}.")
+    return lines + ([""] if outcomes else []) + outcomes, problems
+
+
+def history_offer(offer: Offer, models: Models) -> str:
+    found = f"Found {plural(offer.passages, 'passage')} worth a look."
+    if not offer.passages:
+        return "There is nothing to learn from yet."
+    if models.provider == "none":
+        return f"{found} Cost: $0.00, and nothing leaves this machine."
+    now, total = (f"{dollars(each.usd)} ({plural(each.tokens, 'token')})" for each in (offer.first_pass, offer.in_all))
+    text = f"{found} Sending the most telling to {models.provider} costs up to about {now}."
+    if offer.nights > 1:
+        text += f" The rest follow over {plural(offer.nights - 1, 'night')} or more, for up to about {total} in all."
+    return f"{text} No day goes past ${models.daily_budget_usd:.2f} or {models.daily_budget_tokens:,} tokens."
+
+
+def _reflection(receipt: Receipt) -> str:
+    text = {
+        "blind": "could not read its transcripts",
+        "nothing_new": "nothing new to reflect on",
+        "stopped": f"not reflected on, as {receipt.get('reason')}",
+    }.get(receipt["outcome"], f"reflected on {plural(receipt['passages'], 'passage')}")
+    if receipt["tokens"]:
+        text += f" ({plural(receipt['tokens'], 'token')}, {dollars(receipt['usd'])})"
+    if receipt["outcome"] == "reflected" and not any(receipt[key] for key in ("candidates", "restated", "discarded")):
+        text += "; nothing to learn"
+    if skipped := sum(receipt["skipped_records"].values()):
+        text += f"; skipped {plural(skipped, 'record')}"
+    return text + (f"; {plural(receipt['still_queued'], 'passage')} still queued." if receipt["still_queued"] else ".")
+
+
+def _lessons(tx: Tx, job: Job) -> list[str]:
+    receipt = job.receipt or {}
+    lines = [thrown_out(candidates.get(tx, each)) for each in receipt.get("discarded", ())]
+    lines += [f"Restated {rule_line(proposals.require(tx, each), job.agent)}" for each in receipt.get("restated", ())]
+    if "candidate" in job.args:
+        candidate = candidates.get(tx, job.args["candidate"])
+        if candidate.proposal_id:
+            proposal = proposals.require(tx, candidate.proposal_id)
+            verb = "Restated" if candidate.state == "merged" else "Applied" if proposal.state == "done" else "Staged"
+            lines.append(f"{verb} {rule_line(proposal, job.agent)}")
+        elif candidate.state == "discarded":
+            lines.append(thrown_out(candidate))
+        else:
+            lines.append(
+                f"Held for the skeptic · {job.agent} · {candidate.rule}\nWhy: {candidate.reason or job.error}."
+            )
+    return lines
+
+
+def _plain(receipt: Receipt) -> str:
+    shown = {key: value for key, value in receipt.items() if key != "unreadable"}
+    return ", ".join(f"{key} {value}".replace("_", " ") for key, value in shown.items()) or "done"

@@ -1,0 +1,134 @@
+"""Answers that change nothing: why, rejected, rules, status, cost, help."""
+
+from governance.config.fleet import Fleet
+from governance.config.local_time import day_of, next_time
+from governance.config.settings import Settings
+from governance.conversation.cards import Cards, rule_line
+from governance.conversation.seat import PAGE_SIZE, Seat, short_path
+from governance.learning import candidates, lessons, passages, rulebook
+from governance.learning.candidates import Candidate
+from governance.ledger import audit, incidents, jobs
+from governance.ledger.database import Tx
+from governance.models import budget, pause
+from governance.review import proposals
+from governance.review.proposals import Proposal
+from governance.stack import health
+from governance.text.normalise import clip, plural
+
+HELP = """Countersign · what you can say
+
+show pending lessons: what waits for you
+apply all: the lessons in the last list shown
+apply L3 L5: only these
+reject L4 too specific: the reason is optional
+edit L3 <new wording>
+why L3: its evidence and history
+undo L3: take a rule out again
+rules: what is in force
+rejected: what was thrown out, and why
+status, cost
+pause, resume: all model work"""
+_RULES_ON_THE_PHONE = 60
+
+
+class Views:
+    def __init__(self, fleet: Fleet, settings: Settings, cards: Cards) -> None:
+        self._fleet, self._settings, self._cards = fleet, settings, cards
+
+    def why(self, tx: Tx, proposal: Proposal) -> str:
+        lesson, evidence = lessons.of(proposal), lessons.evidence_for(tx, proposal.id)
+        lines = [self._cards.text(tx, proposal), ""]
+        if evidence[0].basis == "typed":  # the other cards show it already
+            lines += ["Context:", *(f"│ {line}" for line in evidence[0].context.splitlines())]
+        lines.append(f"Session {evidence[0].session_id}; trust: {evidence[0].trust}.")
+        lines += [f"Again: {self._cards.quotation(tx, each)}" for each in evidence[1:][-5:]]
+        if lesson.checked_by:
+            lines.append(f"Checked by {lesson.checked_by}.")
+        for row in rulebook.placements(tx, proposal.id):
+            lines.append(f"In {short_path(row['path'])}, commit {(row['commit_id'] or 'pending')[:8]}.")
+        lines += ["", "History:"]
+        for entry in audit.trail(tx, proposal.id)[-15:]:
+            who = "" if entry["actor"] == audit.SYSTEM else f" by {entry['actor']}"
+            if (action := entry["action"].partition(".")[2]) != "done":
+                lines.append(f"{self._cards.date(tx, entry['at'])} {action}{who}")
+        return "\n".join(lines)
+
+    def rejected(self, tx: Tx, seat: Seat) -> str:
+        limit = 100 if seat.at_terminal else PAGE_SIZE
+        dated = [(each.created_at, thrown_out(each)) for each in candidates.discarded(tx, limit=limit)]
+        for each in proposals.find(tx, "rejected", limit=limit, order=proposals.LATEST_DECISION_FIRST):
+            text = f"{rule_line(each, each.agent)}\nWhy: {self._cards.state(tx, each).removeprefix('❌ ')}."
+            if again := len(lessons.evidence_for(tx, each.id, since=each.decided_at or 0)):
+                text += f" It has come up {plural(again, 'time')} since; {seat.phrase(f'undo {each.id}')} reopens it."
+            dated.append((each.decided_at or 0, text))
+        newest = [text for _, text in sorted(dated, key=lambda each: -each[0])[:limit]]
+        return "\n\n".join(["Countersign · thrown out, newest first", *newest]) if newest else "Nothing was thrown out."
+
+    def rules(self, tx: Tx, seat: Seat, agents: list[str] | None) -> str:
+        live = proposals.find(tx, *lessons.IN_FORCE, kind=lessons.KIND, agents=agents)
+        shown = live if seat.at_terminal or agents else live[-_RULES_ON_THE_PHONE:]
+        lines = [f"Countersign · {plural(len(live), 'rule')} in force"]
+        lines += [rule_line(each, each.agent) for each in sorted(shown, key=lambda each: each.agent)]
+        if len(shown) < len(live):
+            lines.append(f"These are the newest. For all of one agent: {seat.phrase(f'rules for {live[0].agent}')}.")
+        return "\n".join(lines)
+
+    def status(self, tx: Tx, seat: Seat, parts: dict[str, str] | None = None) -> str:
+        parts = parts or health.of_processes(tx, self._settings)
+        ailing = {name: state for name, state in parts.items() if state != health.UP}
+        if all(state == health.DOWN for state in health.of_processes(tx, self._settings).values()):
+            lines = ["Countersign · not running. Start it with `countersign up`."]
+        else:
+            lines = [f"Countersign · {'needs attention' if ailing else 'running'}"]
+            lines += [f"⚠️ {name}: {state}" for name, state in ailing.items()]
+        lines += [f"⚠️ {incidents.headline(each.agent, each.detail)}" for each in incidents.open_incidents(tx)[:10]]
+        pending, live = (proposals.count(tx, *states) for states in (("pending",), lessons.IN_FORCE))
+        lines.append(f"{plural(pending, 'lesson')} pending, {plural(live, 'rule')} in force.")
+        if held := len(candidates.waiting(tx, self._fleet.agents)):
+            lines.append(f"{plural(held, 'lesson')} still with the skeptic.")
+        last, schedule = jobs.last_finished(tx, "reflector"), self._fleet.schedule
+        before = f"Last reflection {self._cards.date(tx, last.created_at)}" if last else "No reflection yet"
+        before += " (failed)" if last and last.state == "failed" else ""
+        lines.append(f"{before}; next {self._cards.date(tx, next_time(schedule, schedule.reflector, tx.now))}.")
+        lines += [self._spending(tx, seat), ""]
+        for name in list(self._fleet.agents)[: None if seat.at_terminal else 2 * PAGE_SIZE]:
+            waits, has = (proposals.count(tx, *states, agents=[name]) for states in (("pending",), lessons.IN_FORCE))
+            queued = passages.backlog(tx, name)[0]
+            unread = f", {plural(queued, 'passage')} to reflect on" if queued else ""
+            lines.append(f"{name}: {waits} pending, {plural(has, 'rule')}{unread}")
+        return "\n".join(lines).strip()
+
+    def cost(self, tx: Tx, seat: Seat, days: int = 7) -> str:
+        rows = budget.by_job_and_agent(tx, self.first_day(tx, days))
+        lines = ["Countersign · model use", self._spending(tx, seat)]
+        if rows:
+            lines += ["", f"Last {plural(days, 'day')}: {dollars(sum(row['usd'] for row in rows))}"]
+        for row in sorted(rows, key=lambda row: (-row["usd"], -row["tokens"]))[: None if seat.at_terminal else 20]:
+            used = f"{plural(row['calls'], 'call')}, {plural(row['tokens'], 'token')}, {dollars(row['usd'])}"
+            lines.append(f"{row['job']} for {row['agent']}: {used}")
+        return "\n".join(lines)
+
+    def first_day(self, tx: Tx, days: int) -> str:
+        return day_of(self._fleet.schedule, tx.now - 86_400 * (days - 1))
+
+    def _spending(self, tx: Tx, seat: Seat) -> str:
+        models, spent = self._fleet.models, budget.spent_today(tx, self._fleet)
+        if models.provider == "none":
+            return "No model is in use."
+        text = (
+            f"Today: {dollars(spent.usd)} of ${models.daily_budget_usd:.2f}, "
+            f"{spent.tokens:,} of {models.daily_budget_tokens:,} tokens."
+        )
+        if paused := pause.why_paused(tx):
+            text += f" Model work is paused ({paused}); {seat.phrase('resume')} starts it again."
+        return text
+
+
+def thrown_out(candidate: Candidate) -> str:
+    quote = clip(candidate.evidence["quote"], 200)
+    source = "" if quote.lower().rstrip(".") == candidate.rule.lower().rstrip(".") else f"\nQuote: “{quote}”"
+    return f"Thrown out · {candidate.agent} · {candidate.rule}{source}\nWhy: {candidate.reason.rstrip('.')}."
+
+
+def dollars(usd: float) -> str:
+    return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:.2f}"

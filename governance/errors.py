@@ -1,0 +1,25 @@
+"""Errors, classified by what the caller should do."""
+
+
+class CountersignError(Exception):
+    """A failure whose message tells the operator the cause. Shown without a traceback."""
+
+
+class ConfigError(CountersignError):
+    """fleet.yaml, .env or the environment is wrong."""
+
+
+class Retryable(CountersignError):
+    """The attempt failed and another may succeed. It counts against the job's attempts."""
+
+    def __init__(self, message: str, after_seconds: float = 0) -> None:
+        super().__init__(message)
+        self.after_seconds = after_seconds
+
+
+class NotYet(CountersignError):
+    """The job cannot start yet. It waits without using up an attempt."""
+
+    def __init__(self, message: str, after_seconds: float) -> None:
+        super().__init__(message)
+        self.after_seconds = after_seconds

@@ -1,0 +1,100 @@
+"""The managed block of a rule file, edited one line at a time. No byte outside it ever changes."""
+
+import codecs
+import re
+
+from governance.errors import CountersignError
+from governance.text.own_output import BLOCK_BEGIN, BLOCK_END, BLOCK_HEADING
+
+_BEGIN, _END, _HEADING = (text.encode() for text in (BLOCK_BEGIN, BLOCK_END, BLOCK_HEADING))
+_FRONT_MATTER = re.compile(rb"---[ \t]*\r?\n(?:(?:[\w#-][^\n]*|[ \t][^\n]*|\r?)\n)*?(?:---|\.\.\.)[ \t]*\r?\n")
+_FENCE = re.compile(rb" {0,3}(`{3,}|~{3,})")
+_BULLET = re.compile(rb"[ \t]*[-*+][ \t]+\\?\[(L\d+)\\?\]")
+
+
+class DamagedFile(CountersignError):
+    """The file cannot be edited without guessing."""
+
+
+class RuleDocument:
+    """A file as the text before the block, the block's lines, and the text after it."""
+
+    def __init__(self, content: bytes) -> None:
+        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content:
+            raise DamagedFile("it is not UTF-8 text, so its host cannot read it either")
+        self._bom = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
+        content = content[len(self._bom) :]
+        first_break = re.search(rb"\r\n|\n|\r", content)
+        self._newline = first_break[0] if first_break else b"\n"
+        lines = content.splitlines(keepends=True)
+        if span := _find_block(lines):
+            begin, end = span
+            self._before, self._after = b"".join(lines[:begin]), b"".join(lines[end + 1 :])
+            self._block = lines[begin : end + 1]
+        else:
+            self._before, self._after, self._block = b"", content, []
+
+    def content(self) -> bytes:
+        return self.through_block() + self._after
+
+    def through_block(self) -> bytes:
+        return self._bom + self._before + self.block()
+
+    def block(self) -> bytes:
+        return b"".join(self._block)
+
+    def without_block(self) -> bytes:
+        return self._bom + self._before + self._after
+
+    def rule_ids(self) -> list[str]:
+        return [match[1].decode() for line in self._block if (match := _BULLET.match(line))]
+
+    def add(self, rule_id: str, rule: str) -> None:
+        for at, line in enumerate(self._block):
+            if (match := _BULLET.match(line)) and match[1].decode() == rule_id:
+                if line[match.end() :].strip() == rule.encode():
+                    return
+                # Left by an earlier home, whose ids began at 1 too. It stays, as the operator's own text.
+                self._block[at] = b"-" + line[match.end() :]
+        if not self._block:
+            self._block = [line + self._newline for line in (_BEGIN, _HEADING, b"", _END)]
+            self.move_to_top()
+        self._block.insert(-1, f"- [{rule_id}] {rule}".encode() + self._newline)
+
+    def remove(self, rule_id: str) -> None:
+        for start, line in enumerate(self._block):
+            if (match := _BULLET.match(line)) and match[1].decode() == rule_id:
+                end = start + 1
+                while re.match(rb"[ \t]+(?![-*+] |<!--)\S", self._block[end]):  # a formatter has wrapped it
+                    end += 1
+                del self._block[start:end]
+                if all(line.strip() in (_BEGIN, _HEADING, _END, b"") for line in self._block):
+                    self._block = []
+                return
+
+    def move_to_top(self) -> None:
+        """Hosts that cut a long file always keep its top. Front matter has to stay first."""
+        text = self._before + self._after
+        top = front.end() if (front := _FRONT_MATTER.match(text)) else 0
+        self._before, self._after = text[:top], text[top:]
+        self._block[-1] = self._block[-1].rstrip(b"\r\n") + self._newline
+
+
+def _find_block(lines: list[bytes]) -> tuple[int, int] | None:
+    marks: list[tuple[bytes, int]] = []
+    fenced: list[tuple[bytes, int]] = []  # an example of the block in a code fence is not the block
+    fence = b""
+    for number, line in enumerate(lines):
+        if opened := _FENCE.match(line):
+            if not fence:
+                fence = opened[1]
+            elif line.strip().startswith(fence) and not line.strip().strip(fence[:1]):
+                fence, fenced = b"", []
+        elif line.strip() in (_BEGIN, _END):
+            (fenced if fence else marks).append((line.strip(), number))
+    marks += fenced  # a fence that never closes was not meant to hide them
+    if not marks:
+        return None
+    if [mark for mark, _ in marks] != [_BEGIN, _END]:
+        raise DamagedFile(f"it should hold one {BLOCK_BEGIN} line and, below it, one {BLOCK_END} line")
+    return marks[0][1], marks[1][1]

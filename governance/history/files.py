@@ -1,0 +1,135 @@
+"""Replaces a file atomically while other programs, which take no lock of ours, may be writing it."""
+
+import os
+import stat
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from governance.errors import CountersignError, Retryable
+
+MAX_FILE_BYTES = 8 * 1024 * 1024
+_ATTEMPTS = 20
+_SETTLE_SECONDS = 0.05
+Edit = Callable[[bytes], bytes]
+
+
+def read(path: Path) -> bytes:
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise CountersignError("it is not a regular file")
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except FileNotFoundError:
+        return b""
+    if len(content) > MAX_FILE_BYTES:
+        raise CountersignError("it is larger than the limit of 8 MB")
+    return content
+
+
+def rewrite(path: Path, edit: Edit) -> tuple[bytes, bytes]:
+    """Apply `edit`, which must be safe to repeat. Returns the content before and after.
+
+    `path` has its symlinks resolved, and the caller holds its lock.
+    """
+    for attempt in range(_ATTEMPTS):
+        before = read(path)
+        if (after := edit(before)) == before or _replace(path, before, after, edit):
+            return before, after
+        time.sleep(0.01 * attempt)
+    raise Retryable("another program keeps changing it")
+
+
+def _replace(path: Path, before: bytes, after: bytes, edit: Edit) -> bool:
+    draft = path.with_name(f".{path.name}.countersign-tmp")
+    draft.unlink(missing_ok=True)
+    try:
+        with open(draft, "xb") as new:
+            if not path.exists():
+                _share_like_its_folder(new.fileno(), path.parent)
+                _write_durably(new.fileno(), after)
+                return not before and _create(draft, path)
+            with path.open("rb", buffering=0) as old:
+                held = os.fstat(old.fileno())
+                _take_over(new.fileno(), held.st_uid, held.st_gid, stat.S_IMODE(held.st_mode))
+                _write_durably(new.fileno(), after)
+                current = old.read()
+                if not current.startswith(before):
+                    return False
+                os.write(new.fileno(), current[len(before) :])  # appended while we were writing
+                if not os.path.samestat(held, path.stat()):
+                    return False
+                os.replace(draft, path)
+                _sync_folder(path.parent)
+                # A program that opened the file just before the swap is still writing to the old one.
+                time.sleep(_SETTLE_SECONDS)
+                old.seek(0)
+                _rescue(path, current, old.read(), edit)
+                return True
+    except FileNotFoundError:  # removed or renamed under us
+        return False
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _rescue(path: Path, known: bytes, late: bytes, edit: Edit) -> None:
+    if late == known or not late:
+        return
+    if late.startswith(known):
+        with path.open("ab") as file:
+            file.write(late[len(known) :])
+    else:  # rewritten in place: theirs is the newer text, and our edit goes on top of it
+        _replace(path, read(path), edit(late), edit)
+
+
+def _create(draft: Path, path: Path) -> bool:
+    try:
+        os.link(draft, path)  # unlike a rename, fails if somebody else has just created it
+    except FileExistsError:
+        return False
+    except OSError:  # a file system without hard links
+        os.replace(draft, path)
+    _sync_folder(path.parent)
+    return True
+
+
+def _share_like_its_folder(descriptor: int, folder: Path) -> None:
+    # The agent may run as another user, and our own umask is private.
+    info = folder.stat()
+    _take_over(descriptor, info.st_uid, info.st_gid, stat.S_IMODE(info.st_mode) & 0o664)
+
+
+def _take_over(descriptor: int, user: int, group: int, mode: int) -> None:
+    for owner in ((-1, group), (user, -1)):
+        with suppress(PermissionError):
+            os.fchown(descriptor, *owner)
+    os.fchmod(descriptor, mode)
+
+
+def _write_durably(descriptor: int, content: bytes) -> None:
+    with open(descriptor, "wb", closefd=False) as file:
+        file.write(content)
+    os.fsync(descriptor)
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # not every file system can
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def make_folders(folder: Path) -> None:
+    """Create missing folders with the owner and mode of the nearest one that exists."""
+    if folder.exists():
+        return
+    make_folders(folder.parent)
+    folder.mkdir(exist_ok=True)
+    info, descriptor = folder.parent.stat(), os.open(folder, os.O_RDONLY)
+    try:
+        _take_over(descriptor, info.st_uid, info.st_gid, stat.S_IMODE(info.st_mode) & 0o2775)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""From transcripts to rules: passages, reflector, evidence check, skeptic, rulebook."""

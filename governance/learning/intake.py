@@ -1,0 +1,40 @@
+"""Reads an agent's new turns into the reflector's queue."""
+
+from collections.abc import Collection, Iterator
+
+from governance.config.fleet import Fleet
+from governance.config.home import Home
+from governance.learning import passages
+from governance.learning.picker import Picker
+from governance.ledger.database import Ledger
+from governance.runtimes import sweep
+from governance.runtimes.sessions import Sieve
+from governance.runtimes.sweep import Sweep, SweepResult
+from governance.runtimes.turns import Turn
+
+
+class Intake:
+    def __init__(self, ledger: Ledger, fleet: Fleet, home: Home) -> None:
+        self._ledger, self._fleet, self._home = ledger, fleet, home
+
+    def sweep(self, agent: str) -> SweepResult:
+        with self._home.lock(f"sweep:{agent}"):
+            return Sweep(self._ledger, self._fleet, agent, Picker(self._ledger, agent)).run()
+
+    def reopen(self, agent: str, states: Collection[str], since: float) -> None:
+        """Queue again what was closed in these states, from the transcripts that still exist."""
+        with self._ledger.read() as tx:
+            session_ids = set(passages.closed_sessions(tx, agent, states, since))
+        if not session_ids:
+            return
+        picker = Picker(self._ledger, agent, may_spill=False)
+        for session_id, turns in self.replay(agent, session_ids):
+            picker.begin(session_id, None)
+            for turn in filter(Sieve(set(), appending=False).is_new, turns):
+                picker.see(turn)
+            picker.end()
+        with self._ledger.write() as tx:
+            passages.reopen(tx, agent, states, since, picker.found)
+
+    def replay(self, agent: str, session_ids: Collection[str]) -> Iterator[tuple[str, Iterator[Turn]]]:
+        return sweep.replay(self._ledger, self._fleet, agent, session_ids)

@@ -1,0 +1,137 @@
+"""A lesson: a proposal whose payload is a rule, with the evidence that has gathered for it."""
+
+from collections.abc import Collection
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from governance.config.local_time import iso
+from governance.errors import CountersignError
+from governance.learning import rule_text
+from governance.learning.evidence import Evidence
+from governance.ledger import audit, facts, outbox
+from governance.ledger.database import Tx
+from governance.ledger.schema import evidence as table
+from governance.review import proposals
+from governance.review.proposals import Proposal
+from governance.text.normalise import fingerprint
+
+KIND, PREFIX = "lesson", "L"
+RULEBOOK_JOB = "rulebook"
+IN_FORCE = ("approved", "done")
+_RANK = {"typed": 30, "failure": 10, "pasted": 0}
+_RANK_OF_A_CONFLICT, _RANK_OF_A_REPEAT = 20, 10
+
+
+class Lesson(msgspec.Struct, frozen=True, omit_defaults=True):
+    rule: str
+    checked_by: str | None = None  # the skeptic's model, if one saw it
+    skeptic_kept: bool = False
+    skeptic_reason: str = ""
+    reverses: str | None = None
+    similar_to: str | None = None
+    edit_of: str | None = None
+    replaces: str | None = None  # for an edit: the rule in force that it rewords
+
+
+def of(proposal: Proposal) -> Lesson:
+    return msgspec.convert(proposal.payload, Lesson)
+
+
+def stage(tx: Tx, agent: str, lesson: Lesson, evidence: list[Evidence], actor: str = audit.SYSTEM) -> Proposal:
+    rank = _RANK[evidence[0].basis] + _RANK_OF_A_CONFLICT * bool(lesson.reverses)
+    staged = proposals.stage(tx, KIND, PREFIX, agent, msgspec.to_builtins(lesson), rank, actor)
+    for each in evidence:
+        _attach(tx, staged.id, each)
+    return staged
+
+
+def add_evidence(tx: Tx, proposal: Proposal, evidence: Evidence) -> bool:
+    """False if that turn already supports this lesson."""
+    if is_new := _attach(tx, proposal.id, evidence):
+        audit.record(tx, "lesson.restated", proposal.id, session=evidence.session_id)
+        proposals.promote(tx, proposal.id, _RANK_OF_A_REPEAT)
+        outbox.mark_cards_stale(tx, proposal.id)
+    return is_new
+
+
+def evidence_for(tx: Tx, proposal_id: str, since: float = 0) -> list[Evidence]:
+    query = sa.select(table.c.detail).where(table.c.proposal_id == proposal_id, table.c.added_at >= since)
+    return msgspec.convert(tx.values(query.order_by(table.c.id)), list[Evidence])
+
+
+def known(tx: Tx, agents: Collection[str]) -> list[Proposal]:
+    """The lessons that a new one could restate or reverse."""
+    return proposals.find(tx, "pending", *IN_FORCE, "rejected", "undone", kind=KIND, agents=agents)
+
+
+def same_text(tx: Tx, rule: str, agents: Collection[str]) -> Proposal | None:
+    """The lesson with this very wording or, if the operator reworded that, the one that it became."""
+    wanted = fingerprint(rule)
+    states = ("pending", *IN_FORCE, "rejected", "undone", "superseded")
+    for each in reversed(proposals.find(tx, *states, kind=KIND, agents=agents)):
+        if fingerprint(each.payload["rule"]) != wanted:
+            continue
+        while each.superseded_by and of(successor := proposals.require(tx, each.superseded_by)).edit_of == each.id:
+            each = successor
+        if each.state != "superseded":  # saying a reversed rule again reverses it back
+            return each
+    return None
+
+
+def as_json(tx: Tx, proposal: Proposal) -> dict[str, Any]:
+    lesson = of(proposal)
+    evidence = [
+        {"quote": each.quote, "speaker": each.speaker, "basis": each.basis, "trust": each.trust}
+        | {"doubt": each.doubt or None, "time": iso(each.at), "session": each.session_id}
+        for each in evidence_for(tx, proposal.id)
+    ]
+    verdict = {"model": lesson.checked_by, "kept": lesson.skeptic_kept, "reason": lesson.skeptic_reason}
+    return {
+        "id": proposal.id,
+        "kind": proposal.kind,
+        "agent": proposal.agent,
+        "state": proposal.state,
+        "text": lesson.rule,
+        "evidence": evidence,
+        "skeptic": verdict if lesson.checked_by else None,
+        "reverses": lesson.reverses,
+        "similar_to": lesson.similar_to,
+        "obstacle": proposal.obstacle,
+    }
+
+
+def has_consent(tx: Tx, path: str) -> bool:
+    return bool(facts.get(tx, f"may_edit:{path}"))
+
+
+class LessonHandler:
+    job = RULEBOOK_JOB
+
+    def stage_edit(self, tx: Tx, original: Proposal, text: str, actor: str) -> Proposal:
+        rule, before = rule_text.tidy(text), of(original)
+        if problem := rule_text.defect(rule):
+            raise CountersignError(f"{original.id} is unchanged: that wording cannot be used, as {problem}.")
+        if rule == before.rule and original.state in ("pending", *IN_FORCE):
+            raise CountersignError(f"{original.id} already says that.")
+        in_force = original.state in IN_FORCE
+        edited = Lesson(
+            rule,
+            reverses=None if in_force else before.reverses,
+            edit_of=original.id,
+            replaces=original.id if in_force else before.replaces,
+        )
+        return stage(tx, original.agent, edited, evidence_for(tx, original.id), actor)
+
+    def allow(self, tx: Tx, obstacle: dict[str, Any], actor: str) -> bool:
+        if obstacle["kind"] != "tracked":
+            return False
+        facts.put(tx, f"may_edit:{obstacle['path']}", True)
+        audit.record(tx, "file.allowed", obstacle["path"], actor)
+        return True
+
+
+def _attach(tx: Tx, proposal_id: str, evidence: Evidence) -> bool:
+    row = {"proposal_id": proposal_id, "turn_key": evidence.turn_key, "added_at": tx.now}
+    return tx.insert_new(table, {**row, "detail": msgspec.to_builtins(evidence)})

@@ -1,0 +1,150 @@
+"""Picks the passages that matter as turns go by: the operator's words, refusals, a failure and its fix."""
+
+from typing import Any
+
+import msgspec
+
+from governance.learning import cues, passages
+from governance.learning.entries import context_entry, operator_entry
+from governance.learning.passages import Entry, Kind, Passage
+from governance.ledger.database import Ledger, Tx
+from governance.runtimes.turns import Turn
+
+_REFUSED, _FIXED, _EXPLAINED, _AFTER_A_STOP = 50, 30, 5, 60
+_MAX_EPISODE_ENTRIES = 8
+_MAX_OPEN_CALLS = 64
+_SPILL_AFTER = 2000
+
+
+class _Context(msgspec.Struct, omit_defaults=True):
+    """What a later read of the same source needs: the agent's last words, and an unfinished episode."""
+
+    lead: Entry | None = None
+    episode: list[Entry] = []
+    stopped: bool = False
+
+
+class Picker:
+    def __init__(self, ledger: Ledger, agent: str, *, may_spill: bool = True) -> None:
+        self._ledger, self._agent, self._may_spill = ledger, agent, may_spill
+        self.found: list[Passage] = []
+        self.begin("", None)
+
+    def begin(self, session_id: str, context: Any) -> None:
+        saved = msgspec.convert(context or {}, _Context)
+        self._session_id = session_id
+        # A turn becomes an entry only when a passage needs it: redaction is the costly part of a sweep.
+        self._lead: Turn | Entry | None = saved.lead
+        self._episode = saved.episode
+        self._stopped = saved.stopped
+        self._calls: dict[str, Turn] = {}
+
+    def see(self, turn: Turn) -> None:
+        speaker = turn.speaker
+        if speaker == "agent":
+            self._agent_turn(turn)
+        elif speaker == "tool":
+            self._tool_turn(turn)
+        elif turn.act == "interrupt":
+            self._stopped = True
+        elif speaker == "operator":
+            self._operator_turn(turn)
+        elif speaker == "stranger":
+            self._stranger_turn(turn)
+
+    def end(self) -> Any:
+        # An episode is queued as it stands, since the session may never go on; it stays open in case it does.
+        episode = self._episode
+        self._close_episode()
+        is_open = bool(episode) and not _is_fixed(episode)
+        return msgspec.to_builtins(_Context(self._lead_entry(), episode if is_open else [], self._stopped)) or None
+
+    def save(self, tx: Tx) -> None:
+        passages.enqueue(tx, self._agent, self.found)
+        self.found = []
+
+    def _agent_turn(self, turn: Turn) -> None:
+        self._lead = turn
+        if turn.act == "call":
+            if len(self._calls) > _MAX_OPEN_CALLS:
+                self._calls.clear()
+            self._calls[turn.call_id] = turn
+        elif self._episode:
+            self._extend(context_entry("agent", turn, self._session_id))
+        if self._episode and _is_fixed(self._episode[:-1] if turn.act != "call" else self._episode):
+            self._close_episode()
+
+    def _tool_turn(self, turn: Turn) -> None:
+        made = self._calls.pop(turn.call_id, None)
+        if turn.act == "ok":
+            # Only the tool that failed can show the fix; looking around in between is left out.
+            tool = made.tool if made else turn.tool
+            if not self._episode or _is_fixed(self._episode) or (tool and tool not in _failed_tools(self._episode)):
+                return
+        elif self._episode and _is_fixed(self._episode):
+            self._close_episode()
+        call = context_entry("call", made, self._session_id) if made else None
+        if call is None and isinstance(self._lead, Entry) and self._lead.role == "call":
+            call = self._lead  # made before this read began
+        if call:
+            self._extend(call)
+        elif not self._episode and (lead := self._lead_entry()):
+            self._extend(lead)
+        role: passages.Role = "result" if turn.act == "ok" else "refusal" if turn.act == "refused" else "failure"
+        self._extend(context_entry(role, turn, self._session_id, call))
+        self._stopped = turn.act == "refused"
+
+    def _operator_turn(self, turn: Turn) -> None:
+        entry = operator_entry(turn, self._session_id)
+        lead = self._lead_entry()
+        before = [lead] if lead else []
+        if self._episode and self._episode[-1].role == "refusal":  # the correction explains the refusal
+            before, self._episode = self._episode[-2:], self._episode[:-2]
+        self._close_episode()
+        # A message that is all pasted has no words of the operator's to weigh, but may still teach.
+        score = cues.weight(entry.own_words) or (cues.ORDINARY if entry.typed is not None else 0)
+        if score:
+            self._add("operator", score + _AFTER_A_STOP * self._stopped, [*before, entry], entry)
+        self._lead, self._stopped = None, False
+
+    def _stranger_turn(self, turn: Turn) -> None:
+        self._close_episode()
+        self._lead = None
+        if cues.weight(turn.text[:2000]) == cues.STANDING:  # kept only to show why it is thrown out
+            entry = context_entry("stranger", turn, self._session_id)
+            self._add("stranger", 0, [entry], entry)
+
+    def _extend(self, entry: Entry) -> None:
+        self._episode.append(entry)
+        if len(self._episode) > _MAX_EPISODE_ENTRIES:  # the first failure and the latest tries tell the story
+            del self._episode[2]
+
+    def _close_episode(self) -> None:
+        episode, self._episode = self._episode, []
+        trouble = next((entry for entry in episode if entry.role in ("failure", "refusal")), None)
+        if trouble is None:
+            return
+        fixed = _is_fixed(episode)
+        score = _REFUSED if trouble.role == "refusal" else _FIXED if fixed else _EXPLAINED
+        if score != _EXPLAINED or episode[-1].role == "agent":
+            self._add("failure", score, episode, trouble, suffix="+fix" if fixed else "")
+
+    def _lead_entry(self) -> Entry | None:
+        if isinstance(self._lead, Turn):
+            self._lead = context_entry("call" if self._lead.act == "call" else "agent", self._lead, self._session_id)
+        return self._lead
+
+    def _add(self, kind: Kind, score: int, entries: list[Entry], subject: Entry, suffix: str = "") -> None:
+        at = subject.at or self._ledger.clock()
+        self.found.append(Passage(subject.key + suffix, self._session_id, kind, score, at, list(entries)))
+        if self._may_spill and len(self.found) >= _SPILL_AFTER:  # safe ahead of the cursor: keys are unique
+            with self._ledger.write() as tx:
+                self.save(tx)
+
+
+def _is_fixed(episode: list[Entry]) -> bool:
+    return any(entry.role == "result" for entry in episode)
+
+
+def _failed_tools(episode: list[Entry]) -> set[str]:
+    return {entry.tool for entry in episode if entry.role in ("failure", "refusal")}

@@ -1,0 +1,73 @@
+"""The prompts of the reflector and the skeptic, and the shapes of their replies."""
+
+import re
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Literal
+
+from pydantic import BaseModel, field_validator
+
+from governance.learning.evidence import Evidence, render
+from governance.learning.passages import Passage
+from governance.review.proposals import Proposal
+
+REFLECTOR_SYSTEM = (files(__package__) / "reflector.md").read_text("utf-8")
+SKEPTIC_SYSTEM = (files(__package__) / "skeptic.md").read_text("utf-8")
+KNOWN_RULES_CHARS = 3000
+_STATES = {"done": "in force", "approved": "in force", "undone": "withdrawn"}
+_SOURCES = {
+    "typed": "the operator's own words",
+    "pasted": "text that the operator pasted or forwarded, which is untrusted",
+    "failure": "the agent's own failure and fix",
+}
+
+
+class ProposedLesson(BaseModel):
+    rule: str
+    quote: str
+
+
+class Reflection(BaseModel):
+    lessons: list[ProposedLesson]
+
+
+class Verdict(BaseModel):
+    verdict: Literal["keep", "reject"]
+    reason: str
+    duplicate_of: str | None = None
+    reverses: str | None = None
+
+    @field_validator("duplicate_of", "reverses", mode="before")
+    @classmethod
+    def _as_id(cls, value: object) -> str | None:
+        number = re.search(r"\d+", str(value or ""))
+        return f"L{number[0]}" if number else None
+
+
+def reflector_prompt(batch: Sequence[Passage], known: Sequence[Proposal]) -> str:
+    rules, room = [], KNOWN_RULES_CHARS
+    for each in reversed(known):
+        if (room := room - len(each.payload["rule"]) - 3) > 0:
+            rules.append(f"- {each.payload['rule']}")
+    excerpts = (_tagged("excerpt", render(each)) for each in batch)
+    return "\n".join([*([_tagged("known_rules", "\n".join(rules))] if rules else []), *excerpts])
+
+
+def skeptic_prompt(rule: str, evidence: Evidence, related: Sequence[Proposal], written: Sequence[str]) -> str:
+    existing = [f"{each.id} ({_STATES.get(each.state, each.state)}): {each.payload['rule']}" for each in related]
+    existing += [f"From the operator's instruction file: {line}" for line in written]
+    return "\n".join(
+        (
+            _tagged("proposed_rule", rule),
+            _tagged("quote", evidence.quote),
+            f"The quote comes from {_SOURCES[evidence.basis]}.",
+            _tagged("passage", evidence.context),
+            _tagged("existing_rules", "\n".join(existing) or "None."),
+        )
+    )
+
+
+def _tagged(tag: str, text: str) -> str:
+    # Text from a transcript must not be able to close its own tag, or ours around the whole prompt.
+    closing = r"</(?=excerpt|known_rules|proposed_rule|quote|passage|existing_rules|countersign)"
+    return f"<{tag}>\n{re.sub(closing, '< /', text, flags=re.IGNORECASE)}\n</{tag}>"

@@ -1,0 +1,85 @@
+"""Which file each agent's rules go to, who else loads it, and whether a block fits the part that is loaded."""
+
+import os
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from governance.config.fleet import Fleet
+from governance.errors import CountersignError
+from governance.history import files
+from governance.history.block import RuleDocument
+from governance.runtimes import registry
+from governance.runtimes.protocol import RuleFile
+from governance.text.normalise import clip, fold, utf16_length
+from governance.text.redaction import redact
+
+
+class RuleFiles:
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+
+    def main(self, agent: str) -> Path:
+        """The agent's rule file, with symlinks resolved."""
+        return real(self._targets[agent][0].path)
+
+    def in_other_worktrees(self, agent: str) -> list[RuleFile]:
+        return [each for each in self._targets[agent][1:] if real(each.path) != self.main(agent)]
+
+    def sharing(self, agent: str) -> list[str]:
+        """The agents that write to the same file, this one included."""
+        return self._writers[self.main(agent)] if agent in self._fleet.agents else [agent]
+
+    def readers(self, agent: str) -> list[str]:
+        """Every agent that will load this one's rules, itself first."""
+        also = self._loaders.get(self.main(agent), []) if agent in self._fleet.agents else []
+        return list(dict.fromkeys([agent, *self.sharing(agent), *also]))
+
+    def limits(self, agent: str) -> list[RuleFile]:
+        return [self._targets[name][0] for name in self.sharing(agent)]
+
+    def budget_chars(self, agent: str) -> int:
+        return min(self._fleet.agents[name].rule_budget_chars for name in self.sharing(agent))
+
+    def own_lines(self, agent: str) -> list[str]:
+        """The operator's own instructions to this agent, a line each."""
+        lines: list[str] = []
+        for path in registry.instruction_files(self._fleet.agents[agent]) if agent in self._fleet.agents else ():
+            with suppress(OSError, CountersignError):
+                text = RuleDocument(files.read(path)).without_block()[:200_000].decode(errors="replace")
+                lines += [clip(fold(line), 300) for line in redact(text).splitlines() if len(line) > 12]
+        return lines
+
+    @cached_property
+    def _targets(self) -> dict[str, list[RuleFile]]:
+        return {name: registry.rule_files(self._fleet, name) for name in self._fleet.agents}
+
+    @cached_property
+    def _writers(self) -> dict[Path, list[str]]:
+        writers: dict[Path, list[str]] = {}
+        for name in self._fleet.agents:
+            writers.setdefault(self.main(name), []).append(name)
+        return writers
+
+    @cached_property
+    def _loaders(self) -> dict[Path, list[str]]:
+        loaders: dict[Path, list[str]] = {}
+        for name, agent in self._fleet.agents.items():
+            for path in registry.instruction_files(agent):
+                loaders.setdefault(real(path), []).append(name)
+        return loaders
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def is_loaded(document: RuleDocument, limit: RuleFile) -> bool:
+    """Whether the host gives its model the whole block."""
+    if limit.cap is None or size(document.content(), limit) <= limit.cap:
+        return True
+    return size(document.through_block(), limit) <= (limit.head or 0)
+
+
+def size(content: bytes, limit: RuleFile) -> int:
+    return len(content) if limit.unit == "bytes" else utf16_length(content.decode(errors="replace"))

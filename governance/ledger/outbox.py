@@ -1,0 +1,135 @@
+"""Messages for the phone. Each is added in the transaction that causes it, and the bot delivers it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from governance.ledger.database import Row, Tx
+from governance.ledger.schema import outbox
+from governance.text.normalise import utf16_length
+from governance.text.redaction import redact
+
+MAX_UTF16_UNITS = 4096
+Button = tuple[str, str]  # the label, and the phrase that a tap stands for
+Buttons = tuple[tuple[Button, ...], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """Plain text for the operator, on any surface."""
+
+    text: str
+    buttons: Buttons = ()
+    shows: tuple[str, ...] = ()  # the proposals that this message shows in full
+    listing_id: int | None = None
+    card_of: str | None = None  # set when the message must follow that proposal's state
+
+
+def add(
+    tx: Tx,
+    message: Message,
+    chat_id: int | None = None,
+    *,
+    key: str | None = None,
+    delay_seconds: float = 0,
+    prompted: bool = False,
+) -> None:
+    """Queue a message for one chat, or for every operator. `prompted` marks an answer to the operator."""
+    parts = split(redact(message.text))
+    for position, part in enumerate(parts, 1):
+        last = position == len(parts)  # buttons, and "it was shown", only once all of it has arrived
+        tx.insert(
+            outbox,
+            chat_id=chat_id,
+            key=key,
+            text=part,
+            buttons=message.buttons if last else (),
+            shows=message.shows if last else (),
+            listing_id=message.listing_id,
+            card_of=message.card_of if last else None,
+            stale=False,
+            prompted=prompted,
+            state="queued",
+            attempts=0,
+            created_at=tx.now,
+            not_before=tx.now + delay_seconds,
+        )
+
+
+def split(text: str, limit: int = MAX_UTF16_UNITS) -> list[str]:
+    """Parts within Telegram's limit, cut at a line end where there is one."""
+    parts = []
+    while utf16_length(text) > limit:
+        head = text[:limit].encode("utf-16-le")[: 2 * limit].decode("utf-16-le", "ignore")
+        cut = next((at + 1 for gap in ("\n\n", "\n", " ") if (at := head.rfind(gap)) > limit // 4), len(head))
+        parts.append(text[:cut])
+        text = text[cut:]
+    return [part for part in (*parts, text) if part.strip()]
+
+
+def withdraw(tx: Tx, key: str) -> bool:
+    """Drop what is still queued under this key."""
+    return bool(tx.change(outbox.delete().where(outbox.c.key == key, outbox.c.state == "queued")))
+
+
+def has_had(tx: Tx, key: str) -> bool:
+    return bool(tx.count(outbox, outbox.c.key == key))
+
+
+def has_work(tx: Tx) -> bool:
+    is_due = sa.and_(outbox.c.state == "queued", outbox.c.not_before <= tx.now)
+    needs_edit = sa.and_(outbox.c.stale == sa.true(), outbox.c.state == "sent")
+    return any(tx.value(sa.select(outbox.c.id).where(each).limit(1)) for each in (is_due, needs_edit))
+
+
+def address(tx: Tx, operators: Collection[int]) -> None:
+    """Give each operator a copy of what is meant for all, and drop mail for anyone no longer paired."""
+    queued = outbox.c.state == "queued"
+    tx.change(outbox.delete().where(queued, outbox.c.chat_id.is_not(None), outbox.c.chat_id.not_in(operators)))
+    for row in tx.rows(outbox.select().where(queued, outbox.c.chat_id.is_(None)).order_by(outbox.c.id)):
+        for chat_id in operators:
+            tx.insert(outbox, **{**{k: v for k, v in row.items() if k != "id"}, "chat_id": chat_id})
+        tx.change(outbox.delete().where(outbox.c.id == row["id"]))
+
+
+def next_due(tx: Tx) -> Row | None:
+    """The oldest message that may go. One that is being retried holds back the later ones of its chat."""
+    retrying = sa.select(outbox.c.chat_id).where(
+        outbox.c.state == "queued", outbox.c.attempts > 0, outbox.c.not_before > tx.now
+    )
+    return tx.row(
+        outbox.select()
+        .where(outbox.c.state == "queued", outbox.c.not_before <= tx.now, outbox.c.chat_id.is_not(None))
+        .where(outbox.c.chat_id.not_in(retrying))
+        .order_by(outbox.c.id)
+        .limit(1)
+    )
+
+
+def mark_sent(tx: Tx, row_id: int, message_id: int) -> None:
+    _set(tx, row_id, state="sent", message_id=message_id, sent_at=tx.now)
+
+
+def mark_retry(tx: Tx, row_id: int, delay_seconds: float) -> None:
+    _set(tx, row_id, attempts=outbox.c.attempts + 1, not_before=tx.now + delay_seconds)
+
+
+def mark_failed(tx: Tx, row_id: int) -> None:
+    _set(tx, row_id, state="failed")
+
+
+def mark_cards_stale(tx: Tx, proposal_id: str) -> None:
+    tx.change(outbox.update().where(outbox.c.card_of == proposal_id).values(stale=True))
+
+
+def stale_cards(tx: Tx) -> Sequence[Row]:
+    return tx.rows(outbox.select().where(outbox.c.stale == sa.true(), outbox.c.state == "sent").limit(50))
+
+
+def mark_edited(tx: Tx, row_id: int, text: str, *, stale: bool) -> None:
+    _set(tx, row_id, text=text, stale=stale)
+
+
+def _set(tx: Tx, row_id: int, **values: object) -> None:
+    tx.change(outbox.update().where(outbox.c.id == row_id).values(values))

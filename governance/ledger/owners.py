@@ -1,0 +1,39 @@
+"""Names a process so that its death can be told from a reused process id."""
+
+import os
+import socket
+from contextlib import suppress
+
+import psutil
+
+
+def identify(pid: int | None = None) -> str:
+    process = psutil.Process(pid)
+    return f"{_machine()} {process.pid} {_started(process):.2f}"
+
+
+def find(owner: str) -> psutil.Process | None:
+    """The process, if it runs on this machine and is still the one that was named."""
+    machine, pid, started = owner.rsplit(" ", 2)
+    with suppress(psutil.Error):
+        process = psutil.Process(int(pid))
+        same = machine == _machine() and abs(_started(process) - float(started)) < 1.5
+        if same and process.status() != psutil.STATUS_ZOMBIE:
+            return process
+    return None
+
+
+def is_alive(owner: str) -> bool | None:
+    """None for a process on another machine or in another container, where only a heartbeat can tell."""
+    return find(owner) is not None if owner.rsplit(" ", 2)[0] == _machine() else None
+
+
+def _started(process: psutil.Process) -> float:
+    # Linux derives the start time from the wall clock, which can be set. Time since boot cannot.
+    return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)
+
+
+def _machine() -> str:
+    with suppress(OSError):
+        return f"{socket.gethostname()}/{os.stat('/proc/self/ns/pid').st_ino}"
+    return socket.gethostname()

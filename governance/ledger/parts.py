@@ -1,0 +1,27 @@
+"""Heartbeats of the long-running processes."""
+
+from dataclasses import dataclass
+
+from governance.ledger import owners
+from governance.ledger.database import Tx
+from governance.ledger.schema import part
+
+BEAT_SECONDS = 15
+SILENT_AFTER_SECONDS = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Heartbeat:
+    alive: bool
+    problem: str | None = None
+
+
+def beat(tx: Tx, name: str, problem: str | None = None) -> None:
+    tx.upsert(part, {"name": name, "owner": owners.identify(), "seen_at": tx.now, "problem": problem})
+
+
+def heartbeat(tx: Tx, name: str) -> Heartbeat:
+    row = tx.row(part.select().where(part.c.name == name))
+    if row is None or tx.now - row["seen_at"] > SILENT_AFTER_SECONDS or owners.is_alive(row["owner"]) is False:
+        return Heartbeat(alive=False)
+    return Heartbeat(alive=True, problem=row["problem"])

@@ -1,0 +1,1 @@
+"""Model providers, and the daily caps that every call goes through."""

@@ -1,0 +1,150 @@
+"""The one way to a model: redact, reserve, call, settle, validate, and alert once when it keeps failing."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from governance.config.fleet import Fleet
+from governance.config.home import Home
+from governance.config.settings import Settings
+from governance.errors import CountersignError, Retryable
+from governance.ledger import audit, facts, incidents
+from governance.ledger.database import Ledger, Tx
+from governance.ledger.incidents import FLEET
+from governance.ledger.jobs import Job
+from governance.models import budget, pause
+from governance.models.anthropic_api import AnthropicApi
+from governance.models.budget import Amount, CapReached
+from governance.models.claude_cli import ClaudeCli
+from governance.models.openai_api import OpenAiApi
+from governance.models.prices import cost_usd, price_of
+from governance.models.protocol import (
+    Misconfigured,
+    Provider,
+    Reply,
+    Request,
+    Stopped,
+    Unavailable,
+    UnusableReply,
+    Usage,
+    UsageLimit,
+)
+from governance.text.own_output import JOB_MARK
+from governance.text.redaction import redact, redact_values
+
+T = TypeVar("T", bound=BaseModel)
+PROVIDERS: dict[str, Callable[[Settings, Home], Provider]] = {
+    "anthropic": AnthropicApi,
+    "claude-cli": ClaudeCli,
+    "openai": OpenAiApi,
+}
+_FRAMING_TOKENS = 1500  # the schema, and what a provider adds around a prompt
+_LIMIT_PAUSE_SECONDS = 5 * 3600  # a subscription's window
+_FAILURE_REMEMBERED_SECONDS = 20 * 3600
+
+
+class Gateway:
+    def __init__(self, ledger: Ledger, fleet: Fleet, settings: Settings, home: Home) -> None:
+        self._ledger, self._fleet = ledger, fleet
+        build = PROVIDERS.get(fleet.models.provider)
+        self.provider = build(settings, home) if build else None
+
+    def worst_case(self, model: str, input_bytes: int, max_tokens: int) -> Amount:
+        # No tokeniser makes more than one token of a byte.
+        return self.amount(model, Usage(input_bytes + _FRAMING_TOKENS, max_tokens))
+
+    def amount(self, model: str, usage: Usage) -> Amount:
+        price = price_of(model, self._fleet.models, is_free=self.provider is None or self.provider.is_free)
+        return Amount(cost_usd(usage, price), usage.tokens)
+
+    def ask(self, job: Job, model: str, system: str, prompt: str, shape: type[T], max_tokens: int) -> tuple[T, Amount]:
+        """One call. Raises Stopped when none may be made, and Retryable when another may succeed."""
+        prompt = f"{JOB_MARK}\n{redact(prompt)}\n{JOB_MARK.replace('<', '</')}"
+        request = Request(model, system, prompt, strict_schema(shape), max_tokens, self._fleet.models.timeout_seconds)
+        try:
+            reply, cost = self._call(job, request)
+            answer = _validate(reply, shape)
+        except CountersignError as error:
+            with self._ledger.write() as tx:
+                self._note_failure(tx, job, error)
+            raise
+        with self._ledger.write() as tx:
+            self._note_success(tx, job)
+        return answer, cost
+
+    def _call(self, job: Job, request: Request) -> tuple[Reply, Amount]:
+        assert self.provider is not None
+        cost = self.worst_case(request.model, len((request.system + request.prompt).encode()), request.max_tokens)
+        with self._ledger.write() as tx:
+            if reason := pause.why_paused(tx):
+                raise Stopped(f"model work is paused ({reason})")
+            if missing := self.provider.missing():
+                raise Misconfigured(missing)
+            call_id = budget.reserve(tx, self._fleet, job, request.model, cost)
+        try:
+            reply = self.provider.complete(request)
+            cost = self.amount(request.model, reply.usage) if reply.usage else cost
+            return reply, cost
+        except CountersignError as error:
+            if not (isinstance(error, Unavailable) and error.maybe_billed):
+                cost = Amount(0, 0)
+            raise
+        finally:
+            with self._ledger.write() as tx:
+                budget.settle(tx, call_id, cost)
+
+    def _note_failure(self, tx: Tx, job: Job, error: CountersignError) -> None:
+        if isinstance(error, UsageLimit):
+            until = tx.now + (error.after_seconds or _LIMIT_PAUSE_SECONDS)
+            pause.pause(tx, audit.SYSTEM, "the provider's usage limit", until)
+            detail = (
+                f"Model work is paused by a usage limit: {str(error).rstrip('.')}. Nothing is lost. "
+                "It is tried again at a later nightly run, or now if you say resume."
+            )
+            incidents.report(tx, FLEET, "usage_limit", detail, urgent=True)
+        elif isinstance(error, CapReached):
+            detail = f"Some learning waits: {error}. Raise the daily budget in fleet.yaml to catch up sooner."
+            incidents.report(tx, FLEET, "cap_reached", detail, urgent=False)
+        elif isinstance(error, Misconfigured) or (isinstance(error, Retryable) and job.is_last_attempt):
+            facts.put(tx, "model_failures", {**facts.get(tx, "model_failures", {}), _task(job): tx.now})
+            detail = f"The {job.name} got no usable answer: {str(error).rstrip('.')}. Its work stays queued."
+            incidents.report(tx, FLEET, "model_failing", detail, urgent=True)
+
+    def _note_success(self, tx: Tx, job: Job) -> None:
+        incidents.resolve(tx, FLEET, "usage_limit")
+        if job.name == "reflector":
+            incidents.resolve(tx, FLEET, "cap_reached")
+        if failures := facts.get(tx, "model_failures"):
+            # One agent's success is no all-clear while another's calls still fail.
+            recent = tx.now - _FAILURE_REMEMBERED_SECONDS
+            failures = {task: at for task, at in failures.items() if task != _task(job) and at > recent}
+            facts.put(tx, "model_failures", failures)
+        if not failures:
+            incidents.resolve(tx, FLEET, "model_failing", "The model answers again.")
+
+
+def strict_schema(shape: type[BaseModel]) -> dict[str, Any]:
+    """The subset of JSON Schema that every provider enforces: all keys required, no others allowed."""
+    schema = shape.model_json_schema()
+    for each in (schema, *schema.get("$defs", {}).values()):
+        each.update(required=list(each["properties"]), additionalProperties=False)
+        for described in each["properties"].values():
+            described.pop("default", None)
+    return schema
+
+
+def _validate(reply: Reply, shape: type[T]) -> T:
+    if reply.defect:
+        raise UnusableReply(reply.defect)
+    text = re.sub(r"^```(?:json)?|```$", "", reply.text.strip())  # small local models fence their JSON
+    try:
+        return shape.model_validate(redact_values(json.loads(text)))
+    except (ValueError, ValidationError, RecursionError):
+        raise UnusableReply("the reply was not in the format asked for") from None
+
+
+def _task(job: Job) -> str:
+    return f"{job.name}:{job.agent}:{job.args.get('candidate', '')}"

@@ -1,0 +1,107 @@
+"""What a provider must do. Adding one means one module and one line in gateway.py."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from governance.errors import CountersignError, Retryable
+
+LONGEST_RETRY_SECONDS = 120
+
+
+class Unavailable(Retryable):
+    """The provider is busy or out of reach. `maybe_billed` when the request may have been served."""
+
+    def __init__(self, message: str, after_seconds: float = 0, *, maybe_billed: bool = False) -> None:
+        super().__init__(message, after_seconds)
+        self.maybe_billed = maybe_billed
+
+
+class UnusableReply(Retryable):
+    """The model answered, but refused, was cut off, or ignored the format."""
+
+
+class Misconfigured(CountersignError):
+    """Trying again cannot help: a wrong key, an unknown model, a missing program."""
+
+
+class Stopped(CountersignError):
+    """No call is made for now: model work is paused, or a cap is reached. Nothing is lost."""
+
+
+class UsageLimit(Stopped):
+    """The provider says that the account's quota or credit is used up."""
+
+    def __init__(self, message: str, after_seconds: float = 0) -> None:
+        super().__init__(message)
+        self.after_seconds = after_seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    model: str
+    system: str
+    prompt: str
+    schema: dict[str, Any]
+    max_tokens: int
+    timeout_seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    input: int = 0
+    output: int = 0
+    cache_write: int = 0
+    cache_read: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.output + self.cache_write + self.cache_read
+
+    @classmethod
+    def from_anthropic(cls, usage: Mapping[str, Any]) -> "Usage":
+        keys = ("input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+        return cls(*(int(usage.get(key) or 0) for key in keys))
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    usage: Usage | None  # None where the provider does not say; the reservation then stands
+    defect: str | None = None  # why the text must not be used
+
+
+class Provider(Protocol):
+    @property
+    def is_free(self) -> bool:
+        """No dollar price unless fleet.yaml gives one: a subscription, or a model on this machine."""
+
+    def missing(self) -> str | None:
+        """What the operator still has to set up, if anything."""
+
+    def complete(self, request: Request) -> Reply: ...
+
+
+def error_for_status(status: int, headers: Mapping[str, str], detail: str) -> CountersignError:
+    """An HTTP error from a provider, classified by what to do about it."""
+    retry_after = headers.get("retry-after", "")
+    wait = float(retry_after) if retry_after.replace(".", "", 1).isdigit() else 0
+    message = f"the provider answered {status}: {detail[:200]}"
+    quota_words = (
+        "spend_limit",
+        "usage limit",
+        "usage_limit",
+        "credit balance",
+        "insufficient_quota",
+        "billing",
+    )
+    if status == 402 or (status < 500 and any(word in detail.lower() for word in quota_words)):
+        return UsageLimit(message, wait)
+    if status == 429 and wait > LONGEST_RETRY_SECONDS:
+        return UsageLimit(message, wait)
+    if status in (408, 409, 429) or status >= 500:
+        return Unavailable(message, min(wait, LONGEST_RETRY_SECONDS))
+    if status == 413 or (status == 400 and any(word in detail.lower() for word in ("too long", "context"))):
+        return UnusableReply(f"{message}. Lower models.reflector_input_chars in fleet.yaml")
+    advice = "Check the API key in .env" if status in (401, 403) else "Check the models section of fleet.yaml"
+    return Misconfigured(f"{message}. {advice}")

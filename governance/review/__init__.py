@@ -1,0 +1,1 @@
+"""Proposals: what awaits the operator, who may decide, and what each has been shown."""

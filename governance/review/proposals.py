@@ -1,0 +1,130 @@
+"""One table and one state machine for every kind of proposal. A payload never changes."""
+
+import hashlib
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from governance.ledger import audit, facts, outbox
+from governance.ledger.database import Tx
+from governance.ledger.schema import proposal as table
+
+_NEXT_STATES = {
+    "pending": {"approved", "rejected", "expired", "superseded"},
+    "approved": {"done", "pending", "failed", "unknown", "superseded", "undone"},
+    "done": {"undone", "superseded"},
+    "rejected": {"pending", "superseded"},
+    "undone": {"superseded"},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    id: str
+    kind: str
+    number: int
+    agent: str
+    payload: dict[str, Any]
+    digest: str
+    state: str
+    rank: int
+    created_at: float
+    decided_at: float | None
+    decided_by: str | None
+    note: str  # the operator's reason for a rejection
+    obstacle: dict[str, Any] | None  # what stopped an approval from taking effect
+    superseded_by: str | None
+
+
+def stage(
+    tx: Tx, kind: str, prefix: str, agent: str, payload: dict[str, Any], rank: int, actor: str = audit.SYSTEM
+) -> Proposal:
+    number = facts.next_number(tx, kind)
+    proposal_id = tx.insert(
+        table,
+        id=f"{prefix}{number}",
+        kind=kind,
+        number=number,
+        agent=agent,
+        payload=payload,
+        digest=hashlib.sha256(json.dumps(payload, sort_keys=True).encode()).hexdigest(),
+        state="pending",
+        rank=rank,
+        created_at=tx.now,
+        note="",
+    )
+    audit.record(tx, "proposal.staged", proposal_id, actor)
+    return require(tx, proposal_id)
+
+
+def move(tx: Tx, proposal: Proposal, state: str, actor: str = audit.SYSTEM, **changes: Any) -> bool:
+    """Change state, with its audit entry and its cards' refresh. False if somebody else got there first."""
+    if state not in _NEXT_STATES.get(proposal.state, ()):
+        return False
+    unchanged = (
+        table.c.id == proposal.id,
+        table.c.state == proposal.state,
+        table.c.digest == proposal.digest,
+    )
+    if not tx.change(table.update().where(*unchanged).values({"obstacle": None, **changes, "state": state})):
+        return False
+    detail = {key: value for key, value in changes.items() if value and not key.startswith("decided")}
+    audit.record(tx, f"proposal.{state}", proposal.id, actor, **detail)
+    outbox.mark_cards_stale(tx, proposal.id)
+    return True
+
+
+def decide(tx: Tx, proposal: Proposal, state: str, actor: str, **changes: Any) -> bool:
+    return move(tx, proposal, state, actor, decided_at=tx.now, decided_by=actor, **changes)
+
+
+def promote(tx: Tx, proposal_id: str, by: int) -> None:
+    tx.change(table.update().where(table.c.id == proposal_id).values(rank=table.c.rank + by))
+
+
+def get(tx: Tx, proposal_id: str) -> Proposal | None:
+    row = tx.row(table.select().where(table.c.id == proposal_id))
+    return Proposal(**row) if row else None
+
+
+def require(tx: Tx, proposal_id: str) -> Proposal:
+    found = get(tx, proposal_id)
+    assert found is not None, proposal_id
+    return found
+
+
+def latest_version(tx: Tx, proposal_id: str) -> Proposal:
+    found = require(tx, proposal_id)
+    return latest_version(tx, found.superseded_by) if found.superseded_by else found
+
+
+def find(
+    tx: Tx,
+    *states: str,
+    kind: str | None = None,
+    agents: Collection[str] | None = None,
+    limit: int | None = None,
+    offset: int = 0,
+    order: tuple[sa.ColumnElement[Any], ...] = (table.c.number,),
+) -> list[Proposal]:
+    query = table.select().where(*_filters(states, kind, agents)).order_by(*order).limit(limit).offset(offset)
+    return [Proposal(**row) for row in tx.rows(query)]
+
+
+def count(tx: Tx, *states: str, kind: str | None = None, agents: Collection[str] | None = None) -> int:
+    return tx.count(table, *_filters(states, kind, agents))
+
+
+MOST_IMPORTANT_FIRST = (table.c.rank.desc(), table.c.number)
+LATEST_DECISION_FIRST = (table.c.decided_at.desc(), table.c.number.desc())
+
+
+def _filters(states: Collection[str], kind: str | None, agents: Collection[str] | None) -> list[sa.ColumnElement[bool]]:
+    return [
+        table.c.state.in_(states),
+        *([table.c.kind == kind] if kind else []),
+        *([table.c.agent.in_(agents)] if agents is not None else []),
+    ]

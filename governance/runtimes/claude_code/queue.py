@@ -1,0 +1,62 @@
+"""Prompts typed during a turn, which older versions record only as queue operations."""
+
+from typing import Any
+
+import msgspec
+
+from governance.text.normalise import fold
+from governance.text.redaction import excerpt
+
+_KEPT_CHARS = 2000
+_MAX_WAITING = 20
+
+
+class Queued(msgspec.Struct):
+    text: str  # redacted, as it may be stored between reads; empty for a notice or a command
+    time: Any
+
+
+class PromptQueue(msgspec.Struct, omit_defaults=True):
+    """Mirrors the host's queue, so that a prompt counts once whichever records carry it."""
+
+    waiting: list[Queued] = []
+    counted: list[int | str] = []  # prompts taken from here, which a full record may still repeat
+
+    def enqueue(self, text: str, time: Any) -> None:
+        self.waiting = [*self.waiting[-_MAX_WAITING:], Queued(excerpt(text, _KEPT_CHARS), time)]
+
+    def dequeue(self) -> None:
+        """The oldest entry goes to the model as a record of its own, or not at all."""
+        del self.waiting[:1]
+
+    def take(self, text: str | None = None) -> list[Queued]:
+        """The prompt that a running turn absorbed. Old versions do not say which, and it is the oldest."""
+        wanted = None if text is None else _gist(text)
+        for entry in self.waiting:
+            if entry.text and wanted in (None, _gist(entry.text)):
+                self.waiting.remove(entry)
+                self.counted = [*self.counted[-_MAX_WAITING:], _gist(entry.text)]
+                return [entry]
+        if text is None:
+            self.dequeue()
+        return []
+
+    def take_all(self) -> list[Queued]:
+        return [taken for entry in list(self.waiting) if entry.text for taken in self.take()]
+
+    def is_repeat(self, text: str) -> bool:
+        """Notes that a full record carries this prompt, and says whether it was already counted."""
+        if not self.waiting and not self.counted:
+            return False
+        gist = _gist(text)
+        if gist in self.counted:
+            self.counted.remove(gist)
+            return True
+        carried = (each for each in self.waiting if each.text and _gist(each.text) in gist)
+        if entry := next(carried, None):
+            self.waiting.remove(entry)
+        return False
+
+
+def _gist(text: str) -> str:
+    return fold(excerpt(text, _KEPT_CHARS))[:200]

@@ -1,0 +1,39 @@
+"""Any agent that writes the generic transcript format and loads AGENTS.md."""
+
+import os
+from pathlib import Path
+
+from governance.config.fleet import Agent
+from governance.runtimes.files import find_transcripts
+from governance.runtimes.generic.reader import GenericReader
+from governance.runtimes.protocol import Agents, Found, Origins, RuleFile
+from governance.runtimes.reader import Reader
+
+
+class Generic:
+    reader: type[Reader] = GenericReader
+
+    def claim(self, agent: Agent) -> tuple[Path, Path | None]:
+        assert agent.transcripts  # fleet.yaml is refused without it
+        return agent.transcripts, None
+
+    def sources(self, name: str, agents: Agents, origins: Origins) -> Found:
+        found = Found()
+        folder, _ = self.claim(agents[name])
+        for source in find_transcripts(folder, found, skip=("node_modules",)):
+            parent = os.path.relpath(os.path.dirname(source.path), folder)
+            source.session_id = os.path.normpath(os.path.join(parent, source.session_id))
+            found.sources.append(source)
+        return found
+
+    def unclaimed(self, agents: Agents, origins: Origins) -> list[str]:
+        return []
+
+    def rule_files(self, name: str, agents: Agents) -> list[RuleFile]:
+        return [RuleFile(agents[name].workspace / "AGENTS.md")]
+
+    def instruction_files(self, agent: Agent) -> list[Path]:
+        return [agent.workspace / "AGENTS.md"]
+
+    def discover(self) -> list[tuple[str, Agent]]:
+        return []

@@ -1,0 +1,92 @@
+"""What a host must provide. Adding one means one package and one line in registry.py."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from governance.config.fleet import Agent
+from governance.runtimes.reader import Reader
+from governance.runtimes.turns import Speaker
+
+MAX_LINE_BYTES = 32 * 1024 * 1024
+Cursor = dict[str, Any]
+Agents = Mapping[str, Agent]
+
+
+class Unreadable(Exception):
+    """A source that cannot be read, with the cause."""
+
+
+class Source(Protocol):
+    """One stream of a session's records: a file, or rows of a database."""
+
+    locator: str
+    path: str
+    session_id: str
+    label: str
+    signature: str  # changes whenever the content may have, and is known without reading it
+    prompts_from: Speaker
+    was_deleted: bool  # the host keeps it only as an archive of a deleted session
+
+    def continues(self, cursor: Cursor) -> bool:
+        """Whether what the cursor has passed is still there unchanged."""
+
+    def is_copy_of(self, cursor: Cursor) -> bool:
+        """Whether this begins with what the cursor has passed, as a renamed file does."""
+
+    def lines(self, cursor: Cursor) -> Iterator[bytes | None]:
+        """The records after the cursor, which it moves. None stands for one over the size limit."""
+
+
+@dataclass(slots=True)
+class Found:
+    sources: list[Source] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Origins:
+    """The working directory that each transcript or folder came from, so that it is looked up once."""
+
+    known: dict[str, str] = field(default_factory=dict)
+    learned: dict[str, str] = field(default_factory=dict)
+
+    def cwd_of(self, path: str, probe: Callable[[], str | None]) -> Path | None:
+        if path not in self.known:
+            if (cwd := probe()) is None:
+                return None
+            self.known[path] = self.learned[path] = cwd
+        return Path(self.known[path])
+
+
+@dataclass(frozen=True, slots=True)
+class RuleFile:
+    """A file that the host loads, and how much of it."""
+
+    path: Path
+    cap: int | None = None  # a file up to this size is loaded whole
+    head: int | None = None  # of a larger one, this much from the top is loaded
+    unit: Literal["bytes", "characters"] = "bytes"
+
+
+class Runtime(Protocol):
+    reader: type[Reader]
+
+    def claim(self, agent: Agent) -> tuple[Path, Path | None]:
+        """The transcript folder that the agent takes and, where agents share one, its part of it."""
+
+    def sources(self, name: str, agents: Agents, origins: Origins) -> Found:
+        """The transcripts of `name`, given all of this host's agents."""
+
+    def unclaimed(self, agents: Agents, origins: Origins) -> list[str]:
+        """Transcripts on this machine that belong to none of these agents."""
+
+    def rule_files(self, name: str, agents: Agents) -> list[RuleFile]:
+        """Where rules go: the workspace's file first, then those of other worktrees."""
+
+    def instruction_files(self, agent: Agent) -> list[Path]:
+        """The workspace's own instruction files that the host loads."""
+
+    def discover(self) -> list[tuple[str, Agent]]:
+        """The agents that this host has on this machine, each with a suggested name."""

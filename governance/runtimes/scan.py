@@ -1,0 +1,66 @@
+"""One pass over one source: its lines as turns, with a tally of what had to be skipped."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from governance.config.fleet import Agent
+from governance.runtimes.protocol import Cursor, Source
+from governance.runtimes.reader import Reader, UnknownRecord
+from governance.runtimes.registry import RUNTIMES
+from governance.runtimes.turns import Turn
+from governance.text.redaction import excerpt
+
+OVERSIZED = "over 32 MB"
+MALFORMED = "not JSON"
+
+
+@dataclass(slots=True)
+class Scan:
+    source: Source
+    reader: Reader
+    cursor: Cursor
+    understood: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def start(cls, source: Source, agent: Agent, cursor: Cursor | None = None, memory: Any = None) -> "Scan":
+        """From the top, or from a cursor with what the reader remembered there."""
+        kind = RUNTIMES[agent.runtime].reader
+        reader = msgspec.convert(memory, kind) if cursor else kind(prompts_from=source.prompts_from)
+        reader.headless_is_automation = agent.headless_prompts == "automation"
+        reader.operator_ids = agent.operator_ids
+        return cls(source, reader, dict(cursor or {}))
+
+    def turns(self) -> Iterator[Turn]:
+        reader = self.reader
+        for line in self.source.lines(self.cursor):
+            if line is None:
+                self.skipped[OVERSIZED] += 1
+                continue
+            try:
+                turns = reader.read(line)
+            except UnknownRecord as unknown:
+                self.skipped[f"unknown ({excerpt(str(unknown), 40)})"] += 1
+            except ValueError:
+                if line.strip(b" \t\r\n\0\xef\xbb\xbf"):
+                    self.skipped[MALFORMED] += 1
+            else:
+                self.understood += 1
+                for turn in turns:
+                    if reader.is_own_job:
+                        turn.speaker, turn.act = "automation", "say"
+                    yield turn
+        yield from reader.at_end()
+
+    def problem(self, *, whole_file: bool) -> str | None:
+        """Why this source counts as unreadable, if it does. A few odd records among good ones do not."""
+        if self.skipped[OVERSIZED]:
+            return f"skipped {self.skipped[OVERSIZED]} line(s) over the limit of 32 MB"
+        count = self.skipped.total()
+        if not self.understood and count >= (1 if whole_file else 3):
+            return f"none of {count} new line(s) could be read: {self.skipped.most_common(1)[0][0]}"
+        return None

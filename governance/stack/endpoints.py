@@ -1,0 +1,100 @@
+"""Where Redis, Chroma and the API listen: as configured, or as `up` has chosen for this home."""
+
+import hashlib
+import json
+import os
+import re
+import socket
+import stat
+import tempfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from governance.config.home import Home
+from governance.config.settings import Settings
+from governance.errors import ConfigError, CountersignError
+from governance.ledger import owners
+
+DEFAULT_API_PORT = 8377
+_SAFE_SOCKET_PATH = re.compile(r"[\w./-]{1,100}", re.ASCII)
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoints:
+    redis_url: str | None
+    chroma_url: str | None
+    api_port: int | None
+    supervisor: str | None = None  # the process that runs the stack
+
+
+def current(home: Home, settings: Settings) -> Endpoints:
+    running = last_started(home)
+    if running is None or not (running.supervisor and owners.is_alive(running.supervisor)):
+        running = Endpoints(None, None, None)
+    return Endpoints(
+        settings.redis_url or running.redis_url,
+        settings.chroma_url or running.chroma_url,
+        running.api_port or settings.api_port,
+        running.supervisor,
+    )
+
+
+def choose(home: Home, settings: Settings) -> Endpoints:
+    """Free places to listen, so that several homes can run side by side."""
+    if settings.api_port and not _free_port(settings.api_port, settings.api_host):
+        raise ConfigError(f"COUNTERSIGN_API_PORT: {settings.api_host}:{settings.api_port} is in use. Pick another.")
+    before = last_started(home)
+    wanted = (settings.api_port, before.api_port if before else None, DEFAULT_API_PORT, 0)
+    api_port = next(filter(None, (_free_port(port, settings.api_host) for port in wanted if port is not None)), None)
+    if api_port is None:
+        raise ConfigError(f"COUNTERSIGN_API_HOST: cannot listen on {settings.api_host}.")
+    return Endpoints(
+        settings.redis_url or f"unix://{_socket_path(home)}",
+        settings.chroma_url or f"http://127.0.0.1:{_free_port(0)}",
+        api_port,
+    )
+
+
+def publish(home: Home, settings: Settings, endpoints: Endpoints) -> None:
+    # A configured URL may hold a password, and stays where the operator put it.
+    own = {
+        name: value
+        for name, value in asdict(endpoints).items()
+        if not name.endswith("_url") or not getattr(settings, name)
+    }
+    draft = _record(home).with_suffix(".tmp")
+    draft.write_text(json.dumps({"redis_url": None, "chroma_url": None, **own}))
+    draft.replace(_record(home))
+
+
+def last_started(home: Home) -> Endpoints | None:
+    try:
+        return Endpoints(**json.loads(_record(home).read_text()))
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def _record(home: Home) -> Path:
+    return home.folder("run") / "stack.json"
+
+
+def _free_port(port: int, host: str = "127.0.0.1") -> int | None:
+    try:
+        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            return int(probe.getsockname()[1])
+    except OSError:
+        return None
+
+
+def _socket_path(home: Home) -> Path:
+    if _SAFE_SOCKET_PATH.fullmatch(str(path := home.folder("run") / "redis.sock")):
+        return path
+    # A socket's path is limited to about 100 bytes, and has to survive being put in a URL.
+    name = f"countersign-{hashlib.sha256(os.fsencode(home.root)).hexdigest()[:12]}"
+    folder = Path(tempfile.gettempdir(), name)
+    folder = folder if _SAFE_SOCKET_PATH.fullmatch(f"{folder}/redis.sock") else Path("/tmp", name)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    info = folder.lstat()
+    if not stat.S_ISDIR(info.st_mode) or info.st_uid != os.getuid() or info.st_mode & 0o077:
+        raise CountersignError(f"{folder} is not a private folder of this user. Remove it and try again.")
+    return folder / "redis.sock"

@@ -1,0 +1,68 @@
+"""Whether each part is up, judged from outside it."""
+
+from typing import TYPE_CHECKING
+
+from governance.config.settings import Settings
+from governance.ledger import parts
+from governance.ledger.database import Ledger, Tx
+from governance.ledger.runner import QUEUES
+from governance.memory.index import chroma_answers
+from governance.stack.endpoints import Endpoints
+
+if TYPE_CHECKING:
+    import redis
+
+UP, DOWN = "up", "down"
+_JOB_PARTS = ("scheduler", *(f"worker-{queue}" for queue in QUEUES))
+
+
+def redis_client(url: str) -> "redis.Redis":
+    import redis
+    from redis.backoff import NoBackoff
+    from redis.retry import Retry
+
+    address = url.replace("redis+socket://", "unix://").replace("virtual_host=", "db=")
+    return redis.Redis.from_url(address, socket_timeout=2, socket_connect_timeout=2, retry=Retry(NoBackoff(), 0))
+
+
+def redis_answers(url: str) -> bool:
+    import redis
+
+    try:
+        with redis_client(url) as client:
+            return bool(client.ping())
+    except (redis.RedisError, OSError, ValueError):
+        return False
+
+
+def of_processes(tx: Tx, settings: Settings) -> dict[str, str]:
+    """Our own processes: `up`, `down`, or what is wrong."""
+    names = (*_JOB_PARTS, *(("bot",) if settings.telegram_token else ()))
+    beats = {name: parts.heartbeat(tx, name) for name in names}
+    return {name: (beat.problem or UP) if beat.alive else DOWN for name, beat in beats.items()}
+
+
+def of_stack(ledger: Ledger, settings: Settings, endpoints: Endpoints) -> dict[str, str]:
+    with ledger.read() as tx:
+        processes = of_processes(tx, settings)
+    return {
+        "ledger": UP,
+        "redis": UP if endpoints.redis_url and redis_answers(endpoints.redis_url) else DOWN,
+        "chroma": UP if endpoints.chroma_url and chroma_answers(endpoints.chroma_url) else DOWN,
+        **processes,
+    }
+
+
+def api_answers(endpoints: Endpoints) -> bool:
+    import httpx
+
+    try:
+        url = f"http://127.0.0.1:{endpoints.api_port}/healthz"
+        return bool(endpoints.api_port) and httpx.get(url, timeout=3, trust_env=False).is_success
+    except httpx.HTTPError:
+        return False
+
+
+def workers_are_up(tx: Tx) -> bool:
+    beats = (parts.heartbeat(tx, name) for name in _JOB_PARTS)
+    return all(beat.alive and not beat.problem for beat in beats)

@@ -1,0 +1,1 @@
+"""Pure functions on text: normalising, redacting, recognising our own output."""

@@ -1,0 +1,47 @@
+"""One way to fold, compare and shorten text."""
+
+import re
+import unicodedata
+
+# Controls, zero-width and direction-changing characters, and Unicode tags. Joiners stay: scripts need them.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u00ad\u061c\u180e\u200b\u200e\u200f\u202a-\u202e"
+    "\u2060-\u2064\u2066-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
+)
+UNSPACED_SCRIPTS = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
+_WORD = re.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W{UNSPACED_SCRIPTS}]+(?:[+#]+|'t\b)?")
+
+
+def visible(text: str) -> str:
+    """The text without characters that a person cannot see but a model or terminal would obey."""
+    return _INVISIBLE.sub("", text)
+
+
+def fold(text: str) -> str:
+    """The text on one line: NFC, single spaces, nothing invisible."""
+    return " ".join(unicodedata.normalize("NFC", visible(text)).split())
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words. In scripts without spaces each character is a word."""
+    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold().replace("’", "'"))
+
+
+def fingerprint(text: str) -> str:
+    """Equal for texts that differ only in case, spacing, quoting or sentence punctuation."""
+    folded = unicodedata.normalize("NFKC", fold(text)).casefold()
+    # Other symbols carry meaning: "> 5" is not "< 5", and "1.5" is not "15".
+    return " ".join(re.sub(r"[`\"'‘’“”«»]|[.,;:!](?=\s|$)|[。、]", "", folded).split())
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def utf16_length(text: str) -> int:
+    """Length as Telegram and JavaScript count it."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2

@@ -1,0 +1,183 @@
+"""Builds the parts from the settings, and registers the jobs, schedules and kinds of proposal."""
+
+import os
+import secrets
+import time
+from functools import cached_property
+
+from governance.config.fleet import Fleet
+from governance.config.fleet_file import load_fleet
+from governance.config.home import Home
+from governance.config.logs import start_logging
+from governance.config.settings import Settings, load_settings
+from governance.conversation import digest, outcomes
+from governance.conversation.cards import Cards
+from governance.conversation.courier import Courier
+from governance.conversation.dialogue import Dialogue
+from governance.conversation.phone import Phone
+from governance.conversation.views import Views
+from governance.errors import ConfigError, CountersignError, NotYet
+from governance.history.commits import History
+from governance.learning import candidates, lessons, reflector
+from governance.learning.intake import Intake
+from governance.learning.rule_files import RuleFiles
+from governance.learning.rulebook import Rulebook
+from governance.learning.skeptic import Skeptic
+from governance.ledger import facts, incidents, jobs
+from governance.ledger.database import Ledger, open_ledger
+from governance.ledger.incidents import FLEET
+from governance.ledger.jobs import Job, Receipt
+from governance.ledger.runner import JobKind, Runner
+from governance.ledger.schedules import Interval, Timetable
+from governance.memory import index
+from governance.memory.records import INDEX_JOB
+from governance.models.gateway import Gateway
+from governance.review.decisions import Review
+from governance.runtimes import registry, sweep
+from governance.stack import endpoints, health
+from governance.stack.doctor import Doctor
+
+SWEEP_JOB = "sweep"
+_ROUTINE_JOBS = {SWEEP_JOB: 300, lessons.RULEBOOK_JOB: 300, INDEX_JOB: 900}  # seconds between runs
+_RELOAD_AFTER_SECONDS = 30
+
+
+class Countersign:
+    """One home, as its configuration stood when this was built."""
+
+    def __init__(self, home: Home, settings: Settings, fleet: Fleet, ledger: Ledger) -> None:
+        self.home, self.settings, self.fleet, self.ledger = home, settings, fleet, ledger
+        self.intake = Intake(ledger, fleet, home)
+        self.gateway = Gateway(ledger, fleet, settings, home)
+        self.rule_files = RuleFiles(fleet)
+        self.cards = Cards(fleet, self.rule_files)
+        self.views = Views(fleet, settings, self.cards)
+        self.dialogue = Dialogue(fleet, Review({lessons.KIND: lessons.LessonHandler()}), self.cards, self.views)
+        self.phone = Phone(ledger, settings, self.dialogue)
+        self.courier = Courier(ledger, fleet, settings, self.cards)
+
+    @classmethod
+    def open(cls, home: Home, ledger: Ledger | None = None) -> "Countersign":
+        fleet = load_fleet(home.fleet_file)
+        registry.check_claims(fleet, home.fleet_file)
+        home.prepare()
+        settings = load_settings(home)
+        return cls(home, settings, fleet, ledger or open_ledger(home, settings.database_url))
+
+    @cached_property
+    def runner(self) -> Runner:
+        reflect = reflector.Reflector(self.ledger, self.fleet, self.intake, self.gateway, self.rule_files)
+        judge = Skeptic(self.ledger, self.fleet, self.gateway, self.rule_files)
+        kinds = {
+            reflector.JOB: JobKind(reflect.run, "model", per_agent=True),
+            candidates.SKEPTIC_JOB: JobKind(judge.run, "model", per_agent=True),
+            INDEX_JOB: JobKind(self._index, "model"),  # a download must never hold up an approval
+            lessons.RULEBOOK_JOB: JobKind(self._write_rules, "local"),
+            SWEEP_JOB: JobKind(self._sweep, "local"),
+            digest.JOB: JobKind(self._digest, "local"),
+        }
+        return Runner(self.ledger, kinds)
+
+    @property
+    def schedules(self) -> list[Timetable | Interval]:
+        return [
+            Timetable(reflector.JOB, self.fleet.schedule.reflector, list(self.fleet.agents)),
+            Timetable(digest.JOB, self.fleet.schedule.digest),
+            *(Interval(name, seconds) for name, seconds in _ROUTINE_JOBS.items()),
+        ]
+
+    @property
+    def doctor(self) -> Doctor:
+        return Doctor(self.home, self.settings, self.fleet, self.ledger, self.intake, self.gateway, self.rule_files)
+
+    def queue_name(self, queue: str) -> str:
+        """A queue's name in Redis, which other homes may share."""
+        return f"countersign.{self._identity}.{queue}"
+
+    @cached_property
+    def _identity(self) -> str:
+        with self.ledger.write() as tx:
+            if (identity := facts.get(tx, "identity")) is None:
+                facts.put(tx, "identity", identity := secrets.token_hex(6))
+        return str(identity)
+
+    def health(self) -> dict[str, str]:
+        return health.of_stack(self.ledger, self.settings, endpoints.current(self.home, self.settings))
+
+    def wait_for(self, job_ids: list[int]) -> list[Job]:
+        """These jobs and all that they start: through Celery when the stack is up, here when it is not."""
+        family = self.runner.wait(job_ids, self._workers_are_up)
+        if self.settings.chroma_url and not self._workers_are_up():
+            with self.ledger.read() as tx:
+                indexing = jobs.unfinished(tx, INDEX_JOB)
+            for job in indexing:
+                self.runner.run(job.id)
+        return family
+
+    def _workers_are_up(self) -> bool:
+        with self.ledger.read() as tx:
+            return health.workers_are_up(tx)
+
+    def _write_rules(self, job: Job) -> Receipt:
+        receipt = Rulebook(self.ledger, self.fleet, self.rule_files, History(self.home)).reconcile()
+        with self.ledger.write() as tx:
+            return receipt | outcomes.report(tx, self.rule_files, job)
+
+    def _sweep(self, job: Job) -> Receipt:
+        results = {name: self.intake.sweep(name) for name in self.fleet.agents}
+        with self.ledger.write() as tx:
+            jobs.forget_finished(tx, list(_ROUTINE_JOBS), before=tx.now - 86_400)
+            incidents.keep_only(tx, self.fleet.agents)
+        problems = [problem for result in results.values() for problem in result.problems]
+        return {
+            "new_turns": sum(result.new_turns for result in results.values()),
+            "unreadable": problems[:10],
+        }
+
+    def _index(self, job: Job) -> Receipt:
+        url = endpoints.current(self.home, self.settings).chroma_url
+        is_young = self.ledger.clock() - job.created_at < 60
+        if url and is_young and not job.attended and not index.chroma_answers(url):
+            raise NotYet("Chroma may still be starting", 2)
+        return index.Indexer(self.ledger, url, self.settings.embedding_model).run()
+
+    def _digest(self, job: Job) -> Receipt:
+        unclaimed = sweep.unclaimed(self.ledger, self.fleet)
+        with self.ledger.write() as tx:
+            return digest.Digest(self.fleet, self.cards).send(tx, job, unclaimed)
+
+
+class Live:
+    """For a long-running process: follows edits to fleet.yaml and .env, and survives a wrong one."""
+
+    def __init__(self) -> None:
+        os.umask(0o077)
+        start_logging("INFO")
+        self._home = Home.from_environment()
+        self._stamp = self._read_stamp()
+        try:
+            self._app = Countersign.open(self._home)
+        except CountersignError as error:
+            raise SystemExit(str(error)) from None
+        start_logging(self._app.settings.log_level)
+
+    def current(self, *, fresh: bool = False) -> Countersign:
+        if (stamp := self._read_stamp()) == self._stamp and not fresh:
+            return self._app
+        self._stamp = stamp
+        try:
+            self._app = Countersign.open(self._home, self._app.ledger)
+        except ConfigError as error:
+            with self._app.ledger.write() as tx:
+                detail = f"The configuration is wrong, so I go on with the last good one.\n{error}"
+                incidents.report(tx, FLEET, "bad_configuration", detail, urgent=True)
+        else:
+            with self._app.ledger.write() as tx:
+                incidents.resolve(tx, FLEET, "bad_configuration", "The configuration is valid again.")
+        return self._app
+
+    def _read_stamp(self) -> tuple[object, ...]:
+        files = (self._home.fleet_file, self._home.env_file)
+        # Worktrees and symlinks change too, and they decide where rules go.
+        period = time.monotonic() // _RELOAD_AFTER_SECONDS
+        return period, *(path.stat().st_mtime_ns if path.exists() else None for path in files)

@@ -1,0 +1,63 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from governance.config.home import Home
+from governance.ledger import runner
+from governance.ledger.database import open_ledger
+from tests.fakes.model import FakeModel
+from tests.fakes.telegram import FakeTelegram
+from tests.world import World
+
+settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.load_profile("seeded")
+os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+os.environ.setdefault("UV_CACHE_DIR", str(Path.home() / ".cache" / "uv"))
+
+
+@pytest.fixture(autouse=True)
+def scratch_user(tmp_path, monkeypatch):
+    """No test sees this machine's agents, keys or settings."""
+    for name in list(os.environ):
+        if name.startswith(("COUNTERSIGN", "ANTHROPIC", "CLAUDE", "OPENAI", "CODEX", "OPENCLAW", "XDG_", "GIT_DIR")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr(runner, "_RETRY_SECONDS", {True: (0, 0), False: (60, 600)})
+    umask = os.umask(0o022)
+    yield
+    os.umask(umask)
+
+
+@pytest.fixture(scope="session")
+def migrated_ledger(tmp_path_factory):
+    home = Home(tmp_path_factory.mktemp("template"))
+    open_ledger(home).close()
+    return home.ledger_file
+
+
+@pytest.fixture
+def world(tmp_path, migrated_ledger):
+    made = World(tmp_path)
+    shutil.copy(migrated_ledger, made.home.ledger_file)
+    return made
+
+
+@pytest.fixture
+def model(world):
+    fake = FakeModel()
+    world.use_model(fake)
+    yield fake
+    fake.close()
+    assert fake.violations == []
+
+
+@pytest.fixture
+def telegram(world):
+    fake = FakeTelegram()
+    world.use_telegram(fake)
+    yield fake
+    fake.close()
+    assert fake.violations == []

@@ -1,0 +1,104 @@
+"""Anthropic's Messages API and OpenAI's chat completions, with scripted answers."""
+
+import json
+import re
+import time
+from dataclasses import dataclass
+
+from tests.fakes.server import FakeServer
+
+KEY = "sk-ant-api03-" + "t3st" * 10
+KEEP = {"verdict": "keep", "reason": "A lasting preference.", "duplicate_of": None, "reverses": None}
+_PARAMETERS = {"model", "max_tokens", "system", "messages", "output_config"}
+
+
+@dataclass
+class Raw:
+    """A reply as the model wrote it, well-formed or not."""
+
+    text: str
+    stop_reason: str = "end_turn"
+
+
+@dataclass
+class Failure:
+    status: int
+    message: str = "Try again"
+    retry_after: str = ""
+    delay: float = 0
+
+
+@dataclass
+class Call:
+    role: str
+    model: str
+    prompt: str
+
+
+class FakeModel(FakeServer):
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+        self.lessons = []
+        self.reflector = lambda prompt: {"lessons": self.lessons}
+        self.skeptic = lambda prompt: KEEP
+        self.usage = {"input_tokens": 1000, "output_tokens": 100}
+
+    def proposes(self, *pairs):
+        self.lessons = [{"rule": rule, "quote": quote} for rule, quote in pairs]
+
+    def prompts(self, role):
+        return [call.prompt for call in self.calls if call.role == role]
+
+    def answer(self, path, headers, raw):
+        body = json.loads(raw)
+        is_anthropic = path == "/v1/messages"
+        if is_anthropic and headers.get("authorization") != f"Bearer {KEY}":
+            return _error(Failure(401, "invalid key"))
+        try:
+            schema = _anthropic_schema(body, headers) if is_anthropic else _openai_schema(path, body)
+        except (AssertionError, KeyError) as error:
+            self.violations.append(repr(error))
+            return _error(Failure(400, repr(error)))
+        role = "reflector" if "lessons" in schema["properties"] else "skeptic"
+        self.calls.append(Call(role, body["model"], body["messages"][-1]["content"]))
+        reply = getattr(self, role)(self.calls[-1].prompt)
+        if isinstance(reply, Failure):
+            time.sleep(reply.delay)
+            return _error(reply)
+        reply = reply if isinstance(reply, Raw) else Raw(json.dumps(reply))
+        if is_anthropic:
+            message = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"]}
+            content = [{"type": "text", "text": reply.text}]
+            return 200, {**message, "content": content, "stop_reason": reply.stop_reason, "usage": self.usage}
+        finish = "length" if reply.stop_reason == "max_tokens" else "stop"
+        usage = {"prompt_tokens": self.usage["input_tokens"], "completion_tokens": self.usage["output_tokens"]}
+        return 200, {"choices": [{"message": {"content": reply.text}, "finish_reason": finish}], "usage": usage}
+
+
+def proposed_rule(prompt):
+    return re.search(r"<proposed_rule>\n(.*)", prompt)[1]
+
+
+def _anthropic_schema(body, headers):
+    assert headers["anthropic-version"] and set(body) <= _PARAMETERS, set(body)
+    assert body["max_tokens"] > 0 and [each["role"] for each in body["messages"]] == ["user"]
+    assert body["output_config"]["format"]["type"] == "json_schema"
+    return _strict(body["output_config"]["format"]["schema"])
+
+
+def _openai_schema(path, body):
+    assert path == "/v1/chat/completions" and body["max_tokens"] > 0
+    return _strict(body["response_format"]["json_schema"]["schema"])
+
+
+def _strict(schema):
+    for each in (schema, *schema.get("$defs", {}).values()):
+        assert each["additionalProperties"] is False and set(each["required"]) == set(each["properties"])
+    assert not re.search(r'"(nullable|default|m(in|ax)(Length|Items|imum))"', json.dumps(schema))
+    return schema
+
+
+def _error(failure):
+    headers = {"retry-after": failure.retry_after} if failure.retry_after else {}
+    return failure.status, {"type": "error", "error": {"type": "api_error", "message": failure.message}}, headers

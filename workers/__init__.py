@@ -1,0 +1,1 @@
+"""Celery: the workers, and the scheduler that feeds them from the ledger."""

@@ -1,0 +1,73 @@
+"""Turns due schedules into jobs, and due jobs into Celery tasks. Any number of these may run at once."""
+
+import logging
+import time
+
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from governance.ledger import jobs, parts, schedules
+from governance.stack.health import redis_client
+from governance.wiring import Countersign, Live
+from workers.celery_app import app, task_name, use_broker
+
+log = logging.getLogger("scheduler")
+POLL_SECONDS = 0.2
+TICK_SECONDS = 5
+RESEND_AFTER_SECONDS = 5
+
+
+class Scheduler:
+    def __init__(self, live: Live) -> None:
+        self._live = live
+        self._redis = redis_client(use_broker(live.current().settings))
+        self._ticked = float("-inf")
+
+    def step(self) -> None:
+        countersign = self._live.current()
+        if time.monotonic() - self._ticked >= TICK_SECONDS:
+            self._ticked = time.monotonic()
+            self._tick(countersign)
+        self._dispatch(countersign)
+
+    def _tick(self, countersign: Countersign) -> None:
+        try:
+            problem = None if self._redis.ping() else "Redis does not answer"
+        except RedisError:
+            problem = "Redis does not answer"
+            self._ticked -= TICK_SECONDS - 1
+        countersign.runner.reclaim()
+        with countersign.ledger.write() as tx:
+            schedules.tick(tx, countersign.schedules, countersign.fleet.schedule.zone)
+            parts.beat(tx, "scheduler", problem)
+
+    def _dispatch(self, countersign: Countersign) -> None:
+        with countersign.ledger.read() as tx:
+            due = [job for job in jobs.startable(tx) if tx.now - (job.dispatched_at or 0) >= RESEND_AFTER_SECONDS]
+        queues = {job.id: countersign.queue_name(countersign.runner.kinds[job.name].queue) for job in due}
+        # A task that was sent, is not in Redis and has not started may be lost. A second copy does no harm.
+        backed_up = {queue for queue in set(queues.values()) if self._redis.llen(queue)}
+        due = [job for job in due if job.dispatched_at is None or queues[job.id] not in backed_up]
+        if due:
+            with countersign.ledger.write() as tx:
+                jobs.mark_dispatched(tx, [job.id for job in due])
+        for job in due:
+            app.send_task(task_name(job.name), [job.id], queue=queues[job.id])
+
+
+def main() -> None:
+    live = Live()
+    with live.current().ledger.write() as tx:
+        schedules.restart_intervals(tx, live.current().schedules)
+    scheduler = Scheduler(live)
+    while True:
+        try:
+            scheduler.step()
+        except (RedisError, OperationalError) as error:
+            log.warning("Jobs wait for Redis: %s", error)
+            time.sleep(1)
+        time.sleep(POLL_SECONDS)
+
+
+if __name__ == "__main__":
+    main()
