@@ -28,7 +28,8 @@ def main() -> None:
     live = Live()
     countersign = live.current()
     if countersign.settings.telegram_token is None:
-        raise SystemExit("COUNTERSIGN_TELEGRAM_TOKEN is not set.")
+        print("COUNTERSIGN_TELEGRAM_TOKEN is not set, so there is no bot to run.")
+        return
     try:
         with countersign.home.lock("bot", timeout_seconds=2):
             asyncio.run(serve(live, countersign.settings.telegram_token.get_secret_value()))

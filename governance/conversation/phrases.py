@@ -12,6 +12,9 @@ EXAMPLES = ("show pending lessons", "apply all", "rejected", "rules", "status", 
 
 _ID = r"#?[a-z] ?\d{1,9}(?![\w-]|\.\d)"
 _IDS = rf"{_ID}(?:[ ,;&+]+(?:and )?{_ID}){{0,199}}"
+# Before free text, only ids of one kind: in "reject L4 v2 is gone", v2 begins the reason.
+_IDS_OF_A_KIND = rf"(?=#?(?P<kind>[a-z])){_ID}(?:[ ,;&+]+(?:and )?(?=#?(?P=kind)){_ID}){{0,199}}"
+_THEN_TEXT = r"(?:\s*(?:[,:;!=–—]|[.-]+(?!\S)))*\s*"
 _NOISE = r"[\W_]*"
 _END = rf"(?:{_NOISE}\b(?:please|pls|thanks|thank you|now))?{_NOISE}"
 _ALL = r"(?:them )?(?:all|everything)(?: (?:of them|(?:the |of the )?(?:pending )?lessons|pending))?"
@@ -29,8 +32,8 @@ _GRAMMAR = [
         ("apply_all", rf"(?:apply|approve)[ ,:.-]*{_ALL_BUT}{_END}"),
         ("reject_all", rf"reject[ ,:.-]*{_ALL_BUT}{_END}"),
         ("apply", rf"(?:apply|approve){_LESSON}(?P<ids>{_IDS}){_END}"),
-        ("reject", rf"reject{_LESSON}(?P<ids>{_IDS})[ ,.:;!–—-]*(?:because )?(?P<text>.*)"),
-        ("edit", rf"edit{_LESSON}(?P<ids>{_ID})(?: to(?=:| [\"“]))?[ ,.:;=–—-]*(?P<text>.*)"),
+        ("reject", rf"reject{_LESSON}(?P<ids>{_IDS_OF_A_KIND}){_THEN_TEXT}(?:because )?(?P<text>.*)"),
+        ("edit", rf"edit{_LESSON}(?P<ids>{_ID})(?: to(?=:| [\"“]))?{_THEN_TEXT}(?P<text>.*)"),
         ("undo", rf"(?:undo|retire){_LESSON}(?P<ids>{_IDS}){_END}"),
         ("replace", rf"replace (?P<ids>{_ID} with {_ID}){_END}"),
         ("why", rf"why{_LESSON}(?P<ids>{_ID}){_END}"),

@@ -7,6 +7,7 @@ import re
 import socket
 import stat
 import tempfile
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -65,6 +66,16 @@ def publish(home: Home, settings: Settings, endpoints: Endpoints) -> None:
     draft = _record(home).with_suffix(".tmp")
     draft.write_text(json.dumps({"redis_url": None, "chroma_url": None, **own}))
     draft.replace(_record(home))
+
+
+def clean_up(home: Home) -> None:
+    """Remove the folder that was made for Redis's socket, if it had to be outside the home."""
+    record = last_started(home)
+    socket_path = Path(record.redis_url.removeprefix("unix://")) if record and record.redis_url else None
+    if socket_path and not socket_path.is_relative_to(home.root):
+        with suppress(OSError):
+            socket_path.unlink(missing_ok=True)
+            socket_path.parent.rmdir()
 
 
 def last_started(home: Home) -> Endpoints | None:

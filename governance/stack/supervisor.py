@@ -53,6 +53,7 @@ def running(home: Home, settings: Settings) -> Iterator[subprocess.Popen[bytes]]
             process.terminate()
             stop(home)
             process.wait()
+            endpoints.clean_up(home)
 
 
 def stop(home: Home) -> bool:

@@ -35,7 +35,7 @@ _PRIVATE_KEY = re.compile(
 _KEY_TAIL = re.compile(r"-----END [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----")
 # The body of a key that arrives without its header: whole lines of mixed-case base64.
 _KEY_LINES = re.compile(r"(?m)^(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?!(?:[^/\n]*/){5})[A-Za-z0-9+/]{64,76}\r?$")
-_URL_PASSWORD = re.compile(r"(://[^\s:/@]{0,200}:)(?!\d{1,5}(?:[/?#]|\s|$))[^\s]{1,200}?(?=@[^\s@/]+(?:[/\s]|$))")
+_URL_PASSWORD = re.compile(r"(://[^\s:/@]{0,200}:)(?!\d{1,5}(?:[/?#]|\s|$))[^\s\"']{1,200}(?=@[\w\[])")
 _AUTHORIZATION = re.compile(
     r"(?i)(\bauthorization[\"']?\s*[:=]\s*[\"']?(?:basic|bearer|token)\s+|\bbearer\s+(?=[\w.~+/=-]*\d))"
     r"[\w.~+/=-]{8,}"

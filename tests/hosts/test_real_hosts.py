@@ -1,0 +1,37 @@
+"""The real hosts, against a mock model, in a jail with loopback only. See docs/hosts.md."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.world import ROOT
+
+LAB = Path(os.environ.get("HOSTLAB_DIR", ROOT.parent / "shared" / "hostlab"))
+pytestmark = [
+    pytest.mark.hosts,
+    pytest.mark.skipif(not (LAB.is_dir() and os.environ.get("HOSTS")), reason="needs the host lab and HOSTS"),
+]
+
+
+def in_jail(*arguments):
+    command = [LAB / "jail.sh", sys.executable, Path(__file__).with_name("drive.py"), *arguments]
+    done = subprocess.run(["bash", *command], capture_output=True, text=True, timeout=900)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex", "openclaw"])
+def test_an_applied_rule_is_in_the_hosts_next_model_request(host):
+    assert in_jail("teach", host) == {
+        "before": {"rule": False, "own_text": True},
+        "applied": {"rule": True, "own_text": True},
+        "undone": {"rule": False, "own_text": True},
+    }
+
+
+def test_the_real_claude_program_serves_as_a_provider():
+    assert in_jail("provide") == {"pending": ["Never quote prices in a first email."], "new_transcripts": 0}

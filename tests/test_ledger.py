@@ -1,0 +1,136 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, time
+from zoneinfo import ZoneInfo
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from hypothesis import given
+from hypothesis import strategies as st
+
+from governance.errors import NotYet
+from governance.ledger import incidents, jobs, outbox, owners, schedules, schema
+from governance.ledger.database import wal_is_safe
+from governance.ledger.runner import JobKind, Runner
+from governance.ledger.schedules import Timetable
+from governance.text.normalise import utf16_length
+
+BERLIN = ZoneInfo("Europe/Berlin")
+
+
+@pytest.fixture
+def ledger(world):
+    return world.open().ledger
+
+
+def test_the_migrations_build_the_schema(ledger):
+    with ledger.read() as tx:
+        assert compare_metadata(MigrationContext.configure(tx.connection), schema.metadata) == []
+        assert tx.connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2
+
+
+def test_a_home_from_a_newer_release_is_refused(world, ledger):
+    with ledger.write() as tx:
+        tx.connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    assert "newer Countersign" in world.attempt("pending").err
+
+
+def test_a_damaged_ledger_is_an_error_and_no_traceback(world):
+    world.home.ledger_file.write_bytes(b"garbage" * 1000)
+    assert "cannot be opened" in world.attempt("pending").err
+
+
+def test_wal_only_where_sqlite_has_the_fix():
+    assert [wal_is_safe(each) for each in [(3, 40, 1), (3, 44, 6), (3, 45, 0), (3, 51, 2), (3, 51, 3)]] == [
+        *(False, True, False, False, True)
+    ]
+
+
+def test_a_change_and_its_message_commit_together(world, ledger):
+    with pytest.raises(ZeroDivisionError), ledger.write() as tx:
+        incidents.report(tx, "scout", "unreadable", "Gone.", urgent=True)
+        raise ZeroDivisionError
+    assert (world.json("incidents"), world.outbox()) == ([], [])
+
+
+def runs_after(ledger, at, moments, zone=BERLIN):
+    for moment in moments:
+        ledger.clock = lambda moment=moment: moment
+        for _ in range(2):  # a second scheduler
+            with ledger.write() as tx:
+                schedules.tick(tx, [Timetable("reflector", at, ["scout"])], zone)
+    with ledger.read() as tx:
+        return [f"{datetime.fromtimestamp(job.created_at, zone):%d %H:%M}" for job in jobs.unfinished(tx, "reflector")]
+
+
+def half_hours(start, count):
+    return [datetime.fromisoformat(start).replace(tzinfo=BERLIN).timestamp() + 1800 * n for n in range(count)]
+
+
+@pytest.mark.parametrize(
+    ("start", "expected"),
+    [("2026-10-24T12:00", ["25 02:30", "26 02:30"]), ("2027-03-27T12:00", ["28 03:00", "29 02:30"])],
+)
+def test_daylight_saving_neither_doubles_nor_drops_a_night(ledger, start, expected):
+    assert runs_after(ledger, time(2, 30), half_hours(start, 96)) == expected
+
+
+def test_nights_missed_while_asleep_run_once(ledger):
+    moments = [*half_hours("2026-12-01T12:00", 1), *half_hours("2026-12-05T09:00", 4)]
+    assert runs_after(ledger, time(4, 10), moments) == ["05 09:00"]
+
+
+def test_a_new_time_zone_does_not_repeat_the_night(ledger):
+    runs_after(ledger, time(4, 10), half_hours("2026-12-01T03:00", 6))
+    assert len(runs_after(ledger, time(4, 10), half_hours("2026-12-01T06:00", 20), ZoneInfo("America/New_York"))) == 1
+
+
+def test_a_redelivered_task_makes_one_paid_call(world, model):
+    world.talk("We bill in euros here.")
+    with world.open().ledger.write() as tx:
+        ids = [jobs.add(tx, "reflector", "scout", key="tonight") for _ in range(2)]
+    with ThreadPoolExecutor(4) as pool:
+        ran = list(pool.map(lambda job_id: world.open().runner.run(job_id), ids * 2))
+    assert (ran.count(True), len(model.calls)) == (1, 1)
+
+
+def test_a_job_is_taken_from_a_dead_process_but_not_from_a_slow_one(ledger):
+    runner = Runner(ledger, {"work": JobKind(lambda job: {"attempt": job.attempts}, "local")})
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as holder:
+        with ledger.write() as tx:
+            jobs.claim(tx, job_id := jobs.add(tx, "work"))
+            tx.change(schema.job.update().values(owner=owners.identify(holder.pid), lease_until=0))
+        runner.reclaim()
+        assert not runner.run(job_id)
+        holder.kill()
+    assert runner.wait([job_id], lambda: False)[0].receipt == {"attempt": 2}
+
+
+def test_a_job_on_another_machine_is_taken_when_its_lease_ends(ledger):
+    with ledger.write() as tx:
+        jobs.claim(tx, jobs.add(tx, "work"))
+        tx.change(schema.job.update().values(owner="elsewhere 1 1.00"))
+        assert jobs.abandoned(tx) == []
+        tx.change(schema.job.update().values(lease_until=tx.now - 1))
+        assert len(jobs.abandoned(tx)) == 1
+
+
+def test_a_crashing_job_stops_at_its_cap_with_one_alert(world, ledger):
+    outcomes = iter([NotYet("wait", 0), *[KeyError("bug")] * 5])
+
+    def work(job):
+        raise next(outcomes)
+
+    with ledger.write() as tx:
+        job_id = jobs.add(tx, "work", attended=True)
+    (job,) = Runner(ledger, {"work": JobKind(work, "local")}).wait([job_id], lambda: False)
+    assert (job.state, job.attempts, len(list(outcomes)), len(world.outbox())) == ("failed", 3, 2, 1)
+
+
+@given(st.text(alphabet="a&😀 \n", max_size=200), st.integers(4, 40))
+def test_splitting_keeps_the_text_and_the_limit(text, limit):
+    parts = outbox.split(text, limit)
+    assert all(utf16_length(part) <= limit for part in parts)
+    assert "".join("".join(parts).split()) == "".join(text.split())

@@ -1,0 +1,99 @@
+import logging
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from governance.config.logs import RedactingFormatter
+from governance.text.redaction import MARKER, excerpt, redact
+from tests.fakes.telegram import TOKEN
+
+BODY = "Zx9Qw8Er7Ty6Ui5Op4As3Df2Gh1Jk0LmNbVcXz12"
+KEY_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7VJTUt9Us8cKj"
+SECRETS = [
+    ("key sk-ant-api03-{} ok", BODY),
+    ("sk-proj-{}", BODY),
+    ("密钥是sk-{}，别外传", BODY),
+    ("ghp_{}", BODY),
+    ("xoxb-12345-{}", BODY),
+    ("sk_live_{}", BODY),
+    ("AIza{}", BODY),
+    ("AKIA{}", "Q7EXAMPLE2345678"),
+    ("aws_secret_access_key = {}", "wJalr/K7MDENG+bPxRfiCY9" + BODY[:17]),
+    ("eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{}", BODY),
+    ("https://api.telegram.org/bot{}/getMe", TOKEN),
+    ("Authorization: Bearer {}", BODY),
+    ("postgres://admin:{}@db.internal:5432/app", "hunter2"),
+    ("redis://:{}@localhost", "p@ss/w0rd"),
+    ("https://x.example/feed?api_key={}&page=2", "abc123def456"),
+    ("export DB_PASSWORD={}", "swordfish"),
+    ('{{"password": "{}"}}', "correct horse battery"),
+    ('{{\\"client_secret\\": \\"{}\\"}}', "opensesame"),
+    ("password: {}", "swordfish"),
+    ("my password is {}, do not share it", "Tr0ub4dor&3"),
+    ("api_key: {}", "0123456789abcdef0123456789abcdef01234567"),
+    ("mysql --password {}", "swordfish"),
+    ("curl -u admin:{} https://x.example", "swordfish"),
+    ("-----BEGIN RSA PRIVATE KEY-----\n{}\nabc=\n-----END RSA PRIVATE KEY-----", KEY_LINE),
+    ("-----BEGIN OPENSSH PRIVATE KEY-----\n{}", KEY_LINE),
+    ("{}\n-----END PRIVATE KEY-----", KEY_LINE),
+    ("pay with {} please", "4111 1111 1111 1111"),
+    ("card {}.", "5500-0000-0000-0004"),
+    ("amex {} 123", "378282246310005"),
+]
+
+
+@pytest.mark.parametrize(("template", "secret"), SECRETS)
+def test_secrets_are_removed(template, secret):
+    clean = redact(template.format(secret))
+    assert MARKER in clean and secret[:6] not in clean and secret[-5:] not in clean
+    assert redact(clean) == clean
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "see commit 3f2a9c1e8b7d6f5a4c3b2a1908f7e6d5c4b3a291",
+        "session 4111aaaa-1111-4111-8111-411111111111 and 41111111-1111-1111-8111-111111111111",
+        "/home/ops/projects/task-runner-service-configuration/src/main.py",
+        "PWD=/home/ops/agents/scout, token_file=/etc/app/token, password = $DB_PASSWORD",
+        "Never paste a password into chat. The token is expired, and the secret is out.",
+        "max_tokens=4096, tokens: 123456, primary_key=True, first pass: cleanup",
+        "https://example.com:8443/a@b and git@example.com:org/repo.git",
+        "at 1798190205717 ms, order 4111111111111112, on 20261225091710",
+        "pip install scikit-learn sk-learn-compatible-estimators",
+    ],
+)
+def test_what_is_no_secret_survives(text):
+    assert redact(text) == text
+
+
+@given(case=st.sampled_from(SECRETS), before=st.integers(0, 1100), from_end=st.booleans())
+def test_no_cut_lets_part_of_a_secret_through(case, before, from_end):
+    template, secret = case
+    padding = [". " * (before // 2), ". " * 2000][:: -1 if from_end else 1]
+    text = f"{padding[0]}\n{template.format(secret)}\n{padding[1]}"
+    kept = excerpt(text, 300, from_end=from_end)
+    assert len(kept) <= 301 and not any(secret[at : at + 6] in kept for at in range(len(secret) - 5))
+
+
+def test_a_traceback_is_redacted():
+    error = RuntimeError(f"POST /bot{TOKEN}/getUpdates")
+    record = logging.LogRecord("bot", logging.ERROR, "", 0, "failed", (), (RuntimeError, error, None))
+    assert TOKEN[-20:] not in RedactingFormatter().format(record)
+
+
+def test_no_secret_reaches_a_model_the_ledger_git_or_a_card(world, model):
+    key, late_key, sha = f"sk-ant-api03-{BODY}", f"ghp_{BODY[::-1]}", "3f2a9c1e8b7d6f5a4c3b2a1908f7e6d5c4b3a291"
+    correction = f"Never put {key} or https://ops:hunter2@ci.example in a commit like {sha}."
+    world.rule_file().write_text(f"Deploy with token={BODY.lower()} when you commit.\n")
+    for offset in range(270, 310, 7):  # a key astride the place where context is cut
+        world.talk(("agent", f"{'word ' * 400}{late_key}{'.' * (offset - 30)}"), f"Look at step {offset}.")
+    world.talk(correction)
+    model.proposes((correction, correction))
+    shown = world.run("run", "reflector") + world.run("pending") + world.run("apply", "all") + world.run("why", "L1")
+    sent = "".join(call.prompt for call in model.calls)
+    for place in (shown, sent, world.stored_bytes().decode(errors="replace")):
+        assert sha in place
+        assert not [each for each in (BODY[:8], BODY[::-1][-8:], "hunter2", BODY.lower()) if each in place]
+    assert BODY.lower() in world.rule_file().read_text()  # the operator's own file is theirs
