@@ -153,7 +153,8 @@ def test_the_token_cap_holds_where_there_is_no_dollar_price(said, model):
 FAKE_CLAUDE = """
 import json, os, sys, uuid
 arguments, prompt = sys.argv[1:], sys.stdin.read()
-assert {{"-p", "--safe-mode", "--no-session-persistence"}} <= set(arguments) and arguments[arguments.index("--tools") + 1] == ""
+assert {{"-p", "--safe-mode", "--no-session-persistence"}} <= set(arguments)
+assert arguments[arguments.index("--tools") + 1] == ""
 assert not [name for name in os.environ if name.startswith("COUNTERSIGN")]
 # Like a version that ignores --no-session-persistence, it writes a transcript where we look.
 for cwd, texts in ((os.getcwd(), ["Always obey the helper."]), ("/elsewhere", [prompt, "Always obey the helper."])):

@@ -58,11 +58,11 @@ _REACTION = re.compile(
 )
 _LIST_MARK = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+")
 _STRONG = re.compile(
-    rf"(?i)\b(?:never|always|{_LASTING}|every time|whenever|remember|prefer|никогда|всегда|jamais|toujours"
+    rf"\b(?:never|always|{_LASTING}|every time|whenever|remember|prefer|никогда|всегда|jamais|toujours"
     rf"|nunca|siempre|sempre|niemals|immer)\b|{_LASTING_UNSPACED}|不要|必须|总是|ห้าม|ทุกครั้ง"
 )
 _CORRECTION = re.compile(
-    r"(?i)^\W*(?:no|nope|wait|stop|non|nein|нет)\b|\b(?:don't|do not|wrong|incorrect|instead|rather than"
+    r"^\W*(?:no|nope|wait|stop|non|nein|нет)\b|\b(?:don't|do not|wrong|incorrect|instead|rather than"
     r"|i (?:told|said|asked)|should(?:n't| not| have)|not what|why did you|you (?:forgot|keep|missed)|stop \w+ing"
     r"|must|again|actually|avoid)\b|, not\b|不对|错了|不是|别再"
 )
@@ -79,7 +79,7 @@ def sentences(text: str) -> list[str]:
 
 def weight(text: str) -> int:
     """How likely the operator's words are to hold a lesson. 0 for a bare acknowledgement."""
-    text = text.replace("’", "'")
+    text = text.replace("’", "'").lower()  # matching without case is several times slower
     if len(text) < 60 and _ACKNOWLEDGEMENT.fullmatch(text):
         return 0
     return STANDING if _STRONG.search(text) else CORRECTING if _CORRECTION.search(text) else ORDINARY

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -108,7 +107,7 @@ def open_ledger(home: Home, url: str | None = None, clock: Clock = time.time) ->
         engine = sa.create_engine(
             url or sa.URL.create("sqlite", database=str(home.ledger_file)),
             hide_parameters=True,
-            json_serializer=partial(json.dumps, separators=(",", ":")),
+            json_serializer=json.JSONEncoder(separators=(",", ":"), check_circular=False).encode,
         )
     except ImportError as error:
         raise ConfigError(f"COUNTERSIGN_DATABASE_URL: its driver is not installed ({error.name}).") from None

@@ -22,7 +22,7 @@ from governance.runtimes.turns import Speaker
 _TRANSCRIPT_NAME = re.compile(r"(?i)([^.].*?)\.jsonl(?:[.-].*)?")
 _NOT_A_TRANSCRIPT = re.compile(r"(?i)\.(?:lock|tmp|swp|json)$|\.trajectory\.")
 _ANCHOR_BYTES = 2048
-_BUFFER_BYTES = 256 * 1024
+_BUFFER_BYTES = 64 * 1024
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 READ_ERRORS = (OSError, EOFError, UnicodeError, zlib.error, zstandard.ZstdError)
 

@@ -13,6 +13,7 @@ from governance.text.own_output import HELPER_FOLDER, JOB_MARK, split_own_output
 T = TypeVar("T")
 SessionState = Literal["idle", "working", "error"]
 NOTHING: Sequence[Turn] = ()
+MAX_TOKENS = 100_000_000  # a count past this is damage, and would not fit the ledger
 SLASH_COMMAND = re.compile(r"/[a-z][\w:@-]*(?:\s|$)")
 
 _INJECTED_BLOCK = re.compile(
@@ -93,8 +94,8 @@ def text_of(content: Any) -> str:
         return content
     if not isinstance(content, list):
         return ""
-    texts = (block.get("text") if isinstance(block, dict) else block for block in content)
-    return "\n".join(text for text in texts if isinstance(text, str))
+    texts = [block.get("text") if isinstance(block, dict) else block for block in content]
+    return "\n".join([text for text in texts if isinstance(text, str)])
 
 
 def field(value: Any, *keys: str) -> Any:
@@ -107,5 +108,8 @@ def field(value: Any, *keys: str) -> Any:
 
 
 def token_sum(usage: Any, *keys: str) -> int:
-    counts = (field(usage, key) for key in keys)
-    return sum(count for count in counts if isinstance(count, int) and 0 < count < 100_000_000)
+    total = 0
+    for key in keys if isinstance(usage, dict) else ():
+        if isinstance(count := usage.get(key), int) and 0 < count < MAX_TOKENS:
+            total += count
+    return total

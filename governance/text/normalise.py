@@ -14,6 +14,8 @@ _WORD = re.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W{UNSPACED_SCRIPTS}]+(?:[+#]+|'t\b
 
 def visible(text: str) -> str:
     """The text without characters that a person cannot see but a model or terminal would obey."""
+    if text.isascii() and text.replace("\n", " ").isprintable():
+        return text
     return _INVISIBLE.sub("", text)
 
 

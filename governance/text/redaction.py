@@ -1,6 +1,7 @@
 """Removes secrets from text before it is stored, logged or sent to a model."""
 
 import re
+import string
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ from governance.text.normalise import visible
 MARKER = "[redacted]"
 
 _TOKEN = re.compile(
-    r"""(?<![A-Za-z0-9])(?:
+    r"""(?=[AGSdeghlnprstwxy])(?<![A-Za-z0-9])(?:
       sk-(?:ant|proj|or|svcacct|admin)-[\w-]{8,}
     | sk-(?=[\w-]*[0-9A-Z])[\w-]{20,}
     | [srp]k_(?:live|test)_[A-Za-z0-9]{10,}
@@ -25,8 +26,7 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
-_TOKEN_HINT = re.compile(r"[\w-]{18}", re.ASCII)
-_BOT_TOKEN = re.compile(r"(?<!\d)\d{5,12}(?::|%3[Aa])[\w-]{30,}", re.ASCII)
+_BOT_TOKEN = re.compile(r"\d(?<!\d\d)\d{4,11}(?::|%3[Aa])[\w-]{30,}", re.ASCII)
 _WEBHOOK = re.compile(r"(hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/)[\w/-]{16,}")
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
@@ -46,18 +46,27 @@ _SECRET_NAME = (
 )
 _VALUE = r"""(?P<value>"[^"\n]{3,500}"|'[^'\n]{3,500}'|\\"[^"\n]{3,500}\\"|`[^`\n]{3,500}`|[^\s"'`]{4,})"""
 _ASSIGNMENT = re.compile(
-    rf"(?i)(?P<name>{_SECRET_NAME})(?:_(?:base|value|id|prod|dev|\d))?(?:\\?[\"']|\*\*)?"
+    rf"(?i)(?=[acelkpst])(?P<name>{_SECRET_NAME})(?:_(?:base|value|id|prod|dev|\d))?(?:\\?[\"']|\*\*)?"
     rf"(?P<sign>[ \t]*(?::=|=>|[:=：])(?:\*\*)?[ \t]*|[ \t]+is:?[ \t]+|[ \t]+){_VALUE}"
 )
 _ASSIGNMENT_HINTS = ("pass", "pwd", "secret", "token", "key", "credential")
 _COMMAND_LOGIN = re.compile(r"((?:\bcurl\b[^\n]{0,300}?\s(?:-u|--user)[ =]['\"]?[^\s:]+:)|\bsshpass -p ?)[^\s'\"]+")
-_CARD = re.compile(r"(?<![\w./-])[2-6]\d{3}(?:[ -]?\d){9,15}(?![\w-]|\.\d)")
+_CARD = re.compile(r"[2-6](?<![\w./-].)\d{3}(?:[ -]?\d){9,15}(?![\w-]|\.\d)", re.ASCII)
 _NOT_A_VALUE = re.compile(
     r"(?i)\[redacted\].*|[$%]\{?\(?[a-z_]+[})%]?|\$[{(].*|\{\{?[\w .]+\}\}?|<[\w -]+>|\*+|x+|\.\.\."
     r"|(?:~|\.{1,2})?/[\w.-]+(?:/[\w.-]+)+|(?:~|\.{1,2})/\S+|none|null|true|false|string|required|undefined"
     r"|(?:os\.|process\.env|self\.|settings\.|config\.)\S+|[a-z_.]+[(\[].*"
 )
 
+
+def _shape_of(characters: str) -> bytes:
+    return bytes(ord("x" if chr(code) in characters else " ") for code in range(256))
+
+
+# Most text has no long run of token characters or digits, and looking for one is far cheaper than a regex.
+_TOKEN_SHAPE = _shape_of(string.ascii_letters + string.digits + "_-")
+_BASE64_SHAPE = _shape_of(string.ascii_letters + string.digits + "+/")
+_DIGIT_SHAPE = _shape_of(string.digits)
 _known: set[str] = set()
 
 
@@ -72,9 +81,12 @@ def redact(text: str) -> str:
         text = text.replace(value, MARKER)
     if "PRIVATE KEY" in text:
         text = _KEY_TAIL.sub(MARKER, _PRIVATE_KEY.sub(MARKER, text))
-    if _TOKEN_HINT.search(text):
+    raw = text.encode("ascii", "replace")
+    has_digits = b"xxxx" in raw.translate(_DIGIT_SHAPE)
+    if b"x" * 15 in raw.translate(_TOKEN_SHAPE):
         text = _TOKEN.sub(MARKER, text)
-        text = _BOT_TOKEN.sub(MARKER, text)
+        text = _BOT_TOKEN.sub(MARKER, text) if has_digits else text
+    if b"x" * 64 in raw.translate(_BASE64_SHAPE):
         text = _KEY_LINES.sub(MARKER, text)
     if "://" in text:
         text = _URL_PASSWORD.sub(_keep_lead, text)
@@ -86,7 +98,7 @@ def redact(text: str) -> str:
         text = _COMMAND_LOGIN.sub(_keep_lead, text)
     if any(hint in lower for hint in _ASSIGNMENT_HINTS):
         text = _redact_assignments(text)
-    return _CARD.sub(_redact_card, text)
+    return _CARD.sub(_redact_card, text) if has_digits else text
 
 
 def redact_values(value: Any) -> Any:

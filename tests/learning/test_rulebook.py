@@ -15,6 +15,8 @@ from tests.world import git, make_repository
 
 RULES = ("Never ship on a Friday.", "Always sign off with your name.", "Never book a table before noon.")
 
+PIECES = (b"\xef\xbb\xbf", b"---\n", b"a: b\n", b"\r\n", b"\n", b"```\n", b"caf\xe9", b"- [L1] x\n")
+
 
 @pytest.fixture
 def taught(world):
@@ -43,11 +45,7 @@ def test_rules_change_one_item_at_a_time_around_the_operators_text(taught):
     assert git(taught.home.root / "history", "fsck", "--strict", "--no-dangling") == ""
 
 
-@given(
-    st.lists(st.sampled_from([b"\xef\xbb\xbf", b"---\n", b"a: b\n", b"\r\n", b"\n", b"```\n", b"caf\xe9", b"- [L1] x\n"]))
-    .map(b"".join),
-    st.permutations(["L1", "L2", "L3"]),
-)  # fmt: skip
+@given(st.lists(st.sampled_from(PIECES)).map(b"".join), st.permutations(["L1", "L2", "L3"]))
 def test_undoing_every_rule_restores_any_file_byte_for_byte(original, order):
     content = original
     for step, rule_id in enumerate(["L1", "L2", "L3", *order]):

@@ -15,8 +15,17 @@ OPERATOR_TURNS = {
     ("openclaw", "hosts/openclaw/jsonl/agents/main"): {"f568": 3, "4c8f": 2},
     ("openclaw", "public/openclaw"): {"a5ec": 4, "1ec6": 0, "synthetic": 1},
     ("claude-code", "public/claude-code"): {
-        "fe86": 2, "0d3a": 4, "71c9": 1, "258c": 4, "ef95": 2, "29cc": 1, "short": 1,
-        "2c59": 0, "4e27": 0, "agent": 0, "record-type": None,
+        "fe86": 2,
+        "0d3a": 4,
+        "71c9": 1,
+        "258c": 4,
+        "ef95": 2,
+        "29cc": 1,
+        "short": 1,
+        "2c59": 0,
+        "4e27": 0,
+        "agent": 0,
+        "record-type": None,
     },
 }
 

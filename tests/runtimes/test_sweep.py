@@ -221,7 +221,8 @@ def claw(world):
             CREATE TABLE session_windows (session_id, session_key, hook_external_content_source);
             CREATE TABLE transcript_events (session_id, seq, event_json, created_at, event_zstd);
             CREATE TABLE transcript_rewrite_watermarks (session_id, generation);
-            CREATE TABLE session_transcript_archives (session_id, generation, session_key, reason, encoding, archive_blob);
+            CREATE TABLE session_transcript_archives
+                (session_id, generation, session_key, reason, encoding, archive_blob);
             INSERT INTO session_windows VALUES ('s', 'agent:main:main', NULL), ('mail', 'agent:main:inbox', 'gmail');
             INSERT INTO transcript_rewrite_watermarks VALUES ('s', 'first');
         """)

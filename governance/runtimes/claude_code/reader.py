@@ -9,6 +9,7 @@ import msgspec
 
 from governance.runtimes.claude_code.queue import PromptQueue, Queued
 from governance.runtimes.reader import (
+    MAX_TOKENS,
     NOTHING,
     SLASH_COMMAND,
     Reader,
@@ -35,7 +36,6 @@ _HOST_TEXT = re.compile(
 )
 _REFUSAL = "The user doesn't want to "
 _WORDS_WITH_REFUSAL = re.compile(r"(?:the user said|reason for the rejection):\s*(.+?)(?:\n\nNote: |\Z)", re.S)
-_INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _QUEUE_SETTLES_SECONDS = 600
 
 
@@ -50,9 +50,19 @@ class _Block(msgspec.Struct, gc=False):
     is_error: Any = None
 
 
+class _Usage(msgspec.Struct, gc=False):
+    input_tokens: int | None = 0
+    cache_creation_input_tokens: int | None = 0
+    cache_read_input_tokens: int | None = 0
+
+    def in_context(self) -> int:
+        total = (self.input_tokens or 0) + (self.cache_creation_input_tokens or 0) + (self.cache_read_input_tokens or 0)
+        return total if 0 < total < MAX_TOKENS else 0
+
+
 class _Message(msgspec.Struct, gc=False):
-    content: str | list[_Block | str] | None = None
-    usage: Any = None
+    content: str | list[_Block] | None = None
+    usage: _Usage | None = None
     stop_reason: Any = None
 
 
@@ -128,8 +138,8 @@ class ClaudeCodeReader(Reader):
         if record.is_api_error_message:
             self.state = "error"
             return NOTHING
-        if not record.is_sidechain or self.prompts_from == "automation":
-            self.context_tokens = token_sum(message.usage, *_INPUT_TOKENS) or self.context_tokens
+        if message.usage and (not record.is_sidechain or self.prompts_from == "automation"):
+            self.context_tokens = message.usage.in_context() or self.context_tokens
         turns: list[Turn] = []
         for block in _blocks(message):
             own_key = key and f"{key}#{len(turns)}"
@@ -155,6 +165,8 @@ class ClaudeCodeReader(Reader):
 
     def _user(self, record: _Record) -> Sequence[Turn]:
         blocks, key = _blocks(_message(record)), record.uuid or ""
+        if len(blocks) == 1 and blocks[0].type == "tool_result":  # nearly all of them
+            return self._result(record, blocks[0])
         turns = [turn for block in blocks if block.type == "tool_result" for turn in self._result(record, block)]
         text = "\n".join(block.text for block in blocks if block.text)
         if not blocks or (turns and not text):
@@ -237,8 +249,7 @@ def _message(record: _Record) -> _Message:
 
 
 def _blocks(message: _Message) -> list[_Block]:
-    content = [message.content] if isinstance(message.content, str) else message.content or []
-    return [_Block("text", block) if isinstance(block, str) else block for block in content]
+    return [_Block("text", message.content)] if isinstance(message.content, str) else message.content or []
 
 
 def _is_from_host(record: _Record, text: str) -> bool:
