@@ -23,7 +23,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 metadata = MetaData()
 
 
@@ -106,6 +106,8 @@ outbox = Table(
     _required("not_before", Double),
     Column("message_id", BigInteger),
     Column("sent_at", Double),
+    Column("document", JSON(none_as_null=True)),
+    Column("whole_id", Integer),  # shared by the parts of one message
     CheckConstraint("state IN ('queued', 'sent', 'failed')", name="outbox_state"),
     Index("outbox_due", "state", "not_before"),
     Index("outbox_card", "card_of"),
@@ -294,6 +296,59 @@ memory = Table(
     _required("observed_at", Double),
     Column("review_at", Double),
     Index("memory_scope", "state", "scope"),
+)
+
+token = Table(
+    "token",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    _required("agent", Text),
+    _required("purpose", Text),
+)
+
+hold = Table(
+    "hold",
+    metadata,
+    Column("proposal_id", Text, ForeignKey("proposal.id"), primary_key=True),
+    _required("agent", Text),
+    _required("gate", Text),
+    _required("identity", Text),
+    _required("party", Text),
+    Column("session", Text),
+    Column("like", Text),
+    _required("is_new_party", Boolean),
+    _required("opened_at", Double),
+    Column("deadline", Double),
+    Column("approved_at", Double),
+    Column("used_at", Double),
+    Column("used_by", Text),
+    _required("outcome", Text),
+    Index("hold_identity", "agent", "identity"),
+    Index("hold_party", "party"),
+    Index("hold_deadline", "deadline"),
+    Index("hold_opened", "agent", "opened_at"),
+)
+
+request_key = Table(
+    "request_key",
+    metadata,
+    Column("agent", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    _required("identity", Text),
+    _required("proposal_id", Text, ForeignKey("proposal.id")),
+)
+
+sighting = Table(
+    "sighting",
+    metadata,
+    _id(),
+    _required("name", Text),
+    _required("agent", Text),
+    _required("seen_at", Double),
+    _required("state", Text),
+    Column("gated_as", Text),
+    UniqueConstraint("name", name="sighting_name"),
+    sqlite_autoincrement=True,
 )
 
 model_call = Table(

@@ -1,0 +1,89 @@
+"""The kinds of value in fleet.yaml, read as people write them."""
+
+import os
+import re
+from datetime import time
+from pathlib import Path
+from typing import Annotated, Any, get_args
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
+
+from governance.config.reading import did_you_mean
+
+
+def one_of(choices: Any) -> BeforeValidator:
+    """Accepts a Literal's values in any case or spacing, and suggests the nearest for anything else."""
+    known = {re.sub(r"[\s_-]+", "", choice): choice for choice in get_args(choices)}
+
+    def choose(value: object) -> str:
+        if (choice := known.get(re.sub(r"[\s_-]+", "", str(value).lower()))) is None:
+            raise ValueError(f"{value!r} is not known." + did_you_mean(str(value), known.values()))
+        return str(choice)
+
+    return BeforeValidator(choose)
+
+
+def _absolute(value: object, info: ValidationInfo) -> Path:
+    if not isinstance(value, str | Path) or not str(value) or "\0" in str(value):
+        raise ValueError("should be a path")
+    path = os.path.expanduser(os.path.expandvars(value))
+    return Path(os.path.abspath(os.path.join((info.context or {}).get("folder", ""), path)))
+
+
+def _agent_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+        raise ValueError("an agent's name is up to 64 letters, digits, dots, hyphens and underscores")
+    return name
+
+
+def _time_of_day(value: object) -> time:
+    match = re.fullmatch(r"(\d{1,2})(?:[:.](\d\d)(?::00)?)?\s*([ap]m)?", str(value).strip().lower())
+    if match and (match[2] or match[3]):
+        hour, minute = int(match[1]), int(match[2] or 0)
+        if match[3] and 1 <= hour <= 12:
+            hour = hour % 12 + (12 if match[3] == "pm" else 0)
+        if hour < 24 and minute < 60:
+            return time(hour, minute)
+    raise ValueError(f"{value!r} is not a time of day such as 04:10")
+
+
+def _span_of_day(value: object) -> tuple[time, time] | None:
+    if str(value).lower() in ("off", "none", "false", "no"):
+        return None
+    ends = value if isinstance(value, list | tuple) else re.split(r"[-–—]|\bto\b", str(value))
+    if len(ends) != 2:
+        raise ValueError("should be two times such as 22:00-07:00, or off")
+    return _time_of_day(ends[0]), _time_of_day(ends[1])
+
+
+def _zone_name(name: str) -> str:
+    zones = {zone.lower(): zone for zone in available_timezones()}
+    if zone := zones.get(name.lower().replace(" ", "_")):
+        return zone
+    hint = did_you_mean(name, zones.values())
+    raise ValueError(f"{name!r} is not a time zone such as Europe/Berlin." + (hint if "mean" in hint else ""))
+
+
+def without_grouping(value: object) -> object:
+    """A number without its currency sign or the marks between its thousands."""
+    return re.sub(r"^[$€£¥]\s*|(?<=\d)[,_ ](?=\d{3}(?!\d))", "", value) if isinstance(value, str) else value
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Folder = Annotated[Path, BeforeValidator(_absolute)]
+TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
+Dollars = Annotated[float, BeforeValidator(without_grouping), Field(ge=0, allow_inf_nan=False)]
+Count = Annotated[int, BeforeValidator(without_grouping)]
+AgentName = Annotated[str, AfterValidator(_agent_name)]
+ZoneName = Annotated[str, AfterValidator(_zone_name)]
+SpanOfDay = Annotated[tuple[time, time] | None, BeforeValidator(_span_of_day)]
+Folders = Annotated[tuple[Folder, ...], BeforeValidator(_as_list)]
+Words = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")

@@ -1,0 +1,1 @@
+"""Drafts and payments: held until the operator decides, then released once."""

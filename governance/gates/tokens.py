@@ -1,0 +1,45 @@
+"""Agents' bearer tokens. Each is derived from a key in the home; the ledger holds only its hash."""
+
+import hashlib
+import hmac
+import os
+import secrets
+
+import sqlalchemy as sa
+
+from governance.config.home import Home
+from governance.ledger import audit, facts
+from governance.ledger.database import Tx
+from governance.ledger.schema import token as table
+
+
+def issue(tx: Tx, home: Home, agent: str, purpose: str = "api") -> str:
+    """The same token each time, until it is revoked. Hooks get one of their own, with purpose `hook`."""
+    generation = facts.get(tx, f"counter:token:{agent}", 0)
+    token = "csa_" + hmac.new(_key(home), f"{agent}\0{purpose}\0{generation}".encode(), "sha256").hexdigest()[:48]
+    if tx.insert_new(table, {"digest": _digest(token), "agent": agent, "purpose": purpose}):
+        audit.record(tx, "token.issued", f"agent:{agent}", purpose=purpose)
+    return token
+
+
+def revoke(tx: Tx, agent: str, actor: str) -> None:
+    tx.change(table.delete().where(table.c.agent == agent))
+    facts.next_number(tx, f"token:{agent}")
+    audit.record(tx, "token.revoked", f"agent:{agent}", actor)
+
+
+def agent_of(tx: Tx, token: str) -> str | None:
+    found = tx.value(sa.select(table.c.agent).where(table.c.digest == _digest(token)))
+    return str(found) if found else None
+
+
+def _key(home: Home) -> bytes:
+    path = home.root / "token.key"  # callers hold the ledger's write lock, so only one creates it
+    if not path.exists() or not path.stat().st_size:
+        with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(secrets.token_bytes(32))
+    return path.read_bytes()
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
