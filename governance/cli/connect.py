@@ -1,0 +1,5 @@
+"""Commands that connect an agent's host to the gates."""
+
+from collections.abc import Callable
+
+COMMANDS: tuple[Callable[..., None], ...] = ()
