@@ -1,5 +1,82 @@
 """Commands that connect an agent's host to the gates."""
 
-from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
 
-COMMANDS: tuple[Callable[..., None], ...] = ()
+import typer
+
+from governance.cli.terminal import open_home, show, warn
+from governance.errors import CountersignError
+
+if TYPE_CHECKING:
+    from governance.connect.connections import Connections
+
+AgentName = Annotated[str, typer.Argument(metavar="AGENT", help="Its name in fleet.yaml.", show_default=False)]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Make the changes without asking.")]
+_GENERIC = """{name} has no host to put hooks in. It proposes over the HTTP API:
+  1. `countersign token {name}` prints its bearer token.
+  2. It posts to /v1/drafts or /v1/payments, at the address that `countersign up` prints.
+  3. Once approved, a sender from fleet.yaml sends it, or the agent posts to /v1/proposals/ID/redeem.
+Set agents.{name}.wake in fleet.yaml to have it told of an approval. /openapi.json describes every route."""
+
+
+def connect(agent: AgentName, yes: Yes = False) -> None:
+    """Install the hooks and the MCP server that put an agent behind the gates."""
+    from governance.connect.hosts import HOSTS
+
+    connections = open_home().connections
+    if (host := HOSTS.get(connections.agent(agent).runtime)) is None:
+        show(_GENERIC.format(name=agent))
+    elif _change(connections, agent, yes, connected=True):
+        show(f"Connected {agent}. {host.after_connecting}")
+    else:
+        show(f"{agent} is connected; its host's files need no change.")
+    is_working = True
+    for name, status, detail, mend in connections.checks(agent):
+        (show if status == "ok" else warn)(f"{name[0].upper()}{name[1:]}: {detail}. {mend}".strip())
+        is_working &= not (status == "failed" and name.startswith("hook"))
+    if not is_working:
+        raise typer.Exit(1)
+
+
+def disconnect(agent: AgentName, yes: Yes = False) -> None:
+    """Remove all that `connect` installed for an agent."""
+    connections = open_home().connections
+    if not connections.is_connected(agent):
+        connections.agent(agent)
+        show(f"{agent} is not connected.")
+        return
+    _change(connections, agent, yes, connected=False)
+    show(f"Disconnected {agent}. Once its host has restarted, none of its calls is held.")
+
+
+def hook(
+    runtime: Annotated[str, typer.Argument(help="claude-code, codex or openclaw.", show_default=False)],
+    agent: Annotated[str, typer.Option(help="Its name in fleet.yaml.", show_default=False)],
+) -> None:
+    """Judge one hook event from standard input, and print the host's answer."""
+    from governance.config.home import Home
+    from governance.hook.main import main
+
+    main(runtime, str(Home.from_environment().root), agent)
+
+
+def mcp(
+    agent: Annotated[list[str], typer.Option(help="Repeat it for agents that share a host.", show_default=False)],
+) -> None:
+    """Serve the tools for proposing drafts and payments over MCP, on standard input and output."""
+    from governance.api.mcp_server import build
+    from governance.config.home import Home
+
+    build(Home.from_environment(), agent).run()
+
+
+def _change(connections: "Connections", agent: str, yes: bool, *, connected: bool) -> bool:
+    if diff := connections.preview(agent, connected=connected):
+        show(diff + "\n")
+        if not yes and not typer.confirm("Make these changes?", default=False):
+            raise CountersignError("Nothing was changed.")
+    connections.change(agent, "the terminal", connected=connected)
+    return bool(diff)
+
+
+COMMANDS = (connect, disconnect, hook, mcp)

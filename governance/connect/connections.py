@@ -1,12 +1,30 @@
-"""The fleet's connections to their hosts: kept current, used to wake an agent, and checked."""
+"""The fleet's connections to their hosts: made, kept current, used to wake an agent, and checked."""
 
+import json
+import logging
+import os
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from governance.config.fleet import Fleet
+from governance.config.fleet import Agent, Fleet
 from governance.config.home import Home
+from governance.config.reading import did_you_mean
 from governance.config.settings import Settings
+from governance.connect import kits, record, waking
+from governance.connect.checks import Check, Inspection
+from governance.connect.hosts import HOSTS
+from governance.connect.plan import Plan
+from governance.connect.record import Link, Record
+from governance.errors import CountersignError
+from governance.hook.kit import Kit
+from governance.hook.matching import REPLY_TOOL
+from governance.ledger import audit
 from governance.ledger.database import Ledger
+from governance.runtimes.repository import workspaces
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,14 +34,150 @@ class Connections:
     fleet: Fleet
     ledger: Ledger
 
-    def refresh(self) -> None:
-        return None
+    def agent(self, name: str) -> Agent:
+        if name not in self.fleet.agents:
+            raise CountersignError(f"There is no agent {name}.{did_you_mean(name, self.fleet.agents)}")
+        return self.fleet.agents[name]
 
     def is_connected(self, agent: str) -> bool:
-        return False
+        return agent in record.load(self.home).links
+
+    def preview(self, name: str, *, connected: bool) -> str:
+        return self._plan(name, connected).diff()
+
+    def change(self, name: str, actor: str, *, connected: bool) -> None:
+        """The kit stays after a disconnection: a session that is still running goes on calling the hook."""
+        with self.home.lock(kits.LOCK):
+            was_connected, plan = self.is_connected(name), self._plan(name, connected)
+            if not was_connected:
+                kits.forget_sessions(self.home, name)
+            if connected:  # first what the host's files will point to
+                self._write_kits(record.load(self.home).model_copy(update={"links": plan.links}), [name])
+            plan.carry_out()
+            self._write_kits(record.load(self.home), self._with_kits())
+        if connected != was_connected:
+            with self.ledger.write() as tx:
+                audit.record(tx, "agent.connected" if connected else "agent.disconnected", f"agent:{name}", actor)
+
+    def write_kit(self, name: str) -> None:
+        self.agent(name)
+        with self.home.lock(kits.LOCK):
+            self._write_kits(record.load(self.home), [name])
+
+    def refresh(self) -> None:
+        if not (names := self._with_kits()):
+            return
+        with self.home.lock(kits.LOCK):
+            for name in names:
+                try:
+                    self._cover_worktrees(name)
+                except CountersignError as error:  # `doctor` reports it; the policy must still get out
+                    log.warning("A worktree of %s is not connected: %s", name, error)
+            self._write_kits(record.load(self.home), names)
 
     def wake(self, agent: str, session: str | None, text: str, payload: dict[str, Any]) -> bool:
-        return False
+        """False if the agent has no route."""
+        if agent not in self.fleet.agents:
+            return False
+        link, workspace = record.load(self.home).links.get(agent), self.fleet.agents[agent].workspace
+        is_reply = payload.get("tool") == REPLY_TOOL and link is not None and link.runtime == "openclaw"
+        if (route := self.fleet.agents[agent].wake) and not is_reply:
+            body = json.dumps({"id": payload.get("id"), "text": text, "session": session, "payload": payload})
+            if route.command:
+                waking.start(route.command, body, workspace, waking.environment(link))
+            elif route.url:
+                waking.post(route.url, body)
+            return bool(route.command or route.url)
+        if link is None:
+            return False
+        waking.check_session(session)
+        host = HOSTS[link.runtime]
+        arguments, stdin = host.wake(link, session, text, payload)
+        started_in = Kit(str(self.home.root), agent).folder_of(session) if session else None
+        folder = Path(started_in) if started_in and os.path.isdir(started_in) else workspace
+        waking.start([host.program, *arguments], stdin, folder, waking.environment(link))
+        return True
 
-    def checks(self) -> list[tuple[str, str, str, str]]:
-        return []
+    def checks(self, only: str | None = None) -> list[Check]:
+        try:
+            installed = record.load(self.home)
+        except CountersignError as error:
+            return [("connections", "failed", str(error), "Then run `countersign doctor` again.")]
+        found = [
+            check
+            for name, agent in self.fleet.agents.items()
+            if only in (None, name)
+            for check in Inspection(self.home, self.ledger, installed, name, agent).checks()
+        ]
+        for name in (each for each in installed.links if each not in self.fleet.agents and only is None):
+            detail = "it is still installed, but fleet.yaml has no such agent"
+            found.append((f"hook of {name}", "warning", detail, f"Run `countersign disconnect {name}`."))
+        for name, link in installed.links.items():
+            if only in (None, name) and name in self.fleet.agents and link.runtime == "claude-code":
+                found += [
+                    (
+                        f"ungated route of {name}",
+                        "warning",
+                        f"{folder} has no hooks",
+                        f"Run `countersign connect {name}`.",
+                    )
+                    for folder in self._folders(name)
+                    if folder not in link.folders
+                ]
+        return found
+
+    def _plan(self, name: str, connected: bool) -> Plan:
+        installed = record.load(self.home)
+        old = installed.links.get(name)
+        if not connected:
+            runtime = old.runtime if old else self.agent(name).runtime
+            links = {each: link for each, link in installed.links.items() if each != name}
+            return Plan(self.home, installed, links, runtime, mend=False)
+        link = self._link(name, old.since if old else self.ledger.clock())
+        if old and old.runtime != link.runtime:
+            raise CountersignError(f"{name} is connected to {old.runtime}. Run `countersign disconnect {name}` first.")
+        return Plan(self.home, installed, installed.links | {name: link}, link.runtime, mend=True)
+
+    def _link(self, name: str, since: float) -> Link:
+        agent = self.agent(name)
+        if not agent.workspace.is_dir():
+            raise CountersignError(f"The workspace of {name}, {agent.workspace}, is not a folder.")
+        host = HOSTS[agent.runtime]
+        config, host_id = host.locate(agent)
+        variables = {each: os.environ[each] for each in host.variables if os.environ.get(each)}
+        if agent.runtime == "openclaw" and Path(config).parent != Path.home() / ".openclaw":
+            variables.setdefault("OPENCLAW_STATE_DIR", str(Path(config).parent))
+        return Link(
+            agent=name,
+            runtime=agent.runtime,
+            folders=self._folders(name),
+            config=config,
+            host_id=host_id,
+            python=sys.executable,
+            launcher=str(kits.LAUNCHER),
+            environment={"PATH": os.environ.get("PATH", os.defpath), **variables},
+            since=since,
+        )
+
+    def _folders(self, name: str) -> list[str]:
+        runtime = self.fleet.agents[name].runtime
+        own, *twins = workspaces(name, {n: each for n, each in self.fleet.agents.items() if each.runtime == runtime})
+        return [str(own), *(str(twin) for twin in twins if twin.is_dir())]
+
+    def _cover_worktrees(self, name: str) -> None:
+        installed = record.load(self.home)
+        if (link := installed.links.get(name)) is None or name not in self.fleet.agents:
+            return
+        folders = self._folders(name)
+        # A workspace that has moved is the operator's to connect, with a diff.
+        if folders != link.folders and folders[0] == link.folders[0]:
+            links = installed.links | {name: link.model_copy(update={"folders": folders})}
+            Plan(self.home, installed, links, link.runtime, mend=False).carry_out()
+
+    def _with_kits(self) -> list[str]:
+        made = (path.parent.name for path in self.home.root.glob("hooks/*/kit.json"))
+        return sorted({*made, *record.load(self.home).links})
+
+    def _write_kits(self, installed: Record, names: list[str]) -> None:
+        kits.write(self.home, self.settings, self.fleet, self.ledger, installed, names)
+        kits.write_plugins(self.home, installed)

@@ -1,0 +1,31 @@
+"""`python -m governance.connect HOME AGENT` rebuilds one kit. The hook runs it when fleet.yaml has changed."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from governance.config.fleet_file import load_fleet
+from governance.config.home import Home
+from governance.config.settings import load_settings
+from governance.connect.connections import Connections
+from governance.errors import CountersignError
+from governance.hook.kit import Broken, Kit
+from governance.ledger.database import open_ledger
+
+
+def rebuild(home: Home, agent: str) -> None:
+    fleet, settings = load_fleet(home.fleet_file), load_settings(home)
+    with suppress(Broken):
+        if Kit(str(home.root), agent).read().get("own_database") and not settings.database_url:
+            raise CountersignError("COUNTERSIGN_DATABASE_URL is set for the stack but not here.")
+    home.prepare()
+    Connections(home, settings, fleet, open_ledger(home, settings.database_url)).write_kit(agent)
+
+
+if __name__ == "__main__":
+    os.umask(0o077)
+    try:
+        rebuild(Home(Path(sys.argv[1])), sys.argv[2])
+    except (CountersignError, OSError) as error:
+        sys.exit(str(error))

@@ -1,0 +1,82 @@
+"""Just enough HTTP to ask this home's API on loopback. `http.client` would triple the hook's cost."""
+
+from __future__ import annotations
+
+import _socket
+import os
+
+from governance.hook import codec
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_WAIT_SECONDS = 8
+_MAX_REPLY_BYTES = 8 * 1024 * 1024
+
+
+class Unanswered(Exception):
+    """Countersign is down, refused, or said something else than was expected."""
+
+
+def ask(home: str, kit: dict[str, Any], path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+    """POST the body, or GET without one. Only a 2xx with a JSON object is an answer."""
+    for port in _ports(home, kit):
+        try:
+            raw = _exchange(port, _request(port, kit["token"], path, body))
+        except ConnectionRefusedError:
+            continue
+        except OSError as error:
+            raise Unanswered(f"Countersign did not answer ({error})") from None
+        return _reply(raw)
+    raise Unanswered("Countersign is not running")
+
+
+def _ports(home: str, kit: dict[str, Any]) -> list[int]:
+    """Never the default port on a guess: it may belong to another home."""
+    try:
+        with open(f"{home}/run/stack.json", "rb") as file:
+            started = codec.loads(file.read())["api_port"]
+    except (OSError, ValueError, LookupError, TypeError):
+        started = None
+    named = (str(each) for each in (started, os.environ.get("COUNTERSIGN_API_PORT"), kit.get("port")))
+    return list(dict.fromkeys(int(each) for each in named if each.isdecimal() and 0 < int(each) < 65536))
+
+
+def _request(port: int, token: str, path: str, body: dict[str, Any] | None) -> bytes:
+    content = "" if body is None else codec.dumps(body)
+    # HTTP/1.0, so that the reply is not chunked and ends when the connection does.
+    return (
+        f"{'GET' if body is None else 'POST'} {path} HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\n"
+        f"Authorization: Bearer {token}\r\nContent-Type: application/json\r\n"
+        f"Content-Length: {len(content)}\r\n\r\n{content}"
+    ).encode()
+
+
+def _exchange(port: int, request: bytes) -> bytes:
+    connection, raw = _socket.socket(), b""
+    try:
+        connection.settimeout(_WAIT_SECONDS)
+        connection.connect((b"127.0.0.1", port))  # as text, the address would load the IDNA codec
+        try:
+            connection.sendall(request)
+            while len(raw) < _MAX_REPLY_BYTES and (part := connection.recv(65536)):
+                raw += part
+        except (BrokenPipeError, ConnectionResetError):  # an oversized body is refused before it is all sent
+            raw = raw or connection.recv(65536)
+    finally:
+        connection.close()
+    return raw
+
+
+def _reply(raw: bytes) -> dict[str, Any]:
+    head, _, content = raw.partition(b"\r\n\r\n")
+    try:
+        status, reply = int(head.split()[1]), codec.loads(content)
+    except (ValueError, IndexError):
+        status, reply = 0, None
+    if not isinstance(reply, dict):
+        raise Unanswered("Countersign's answer made no sense")
+    if not 200 <= status < 300:
+        raise Unanswered(f"Countersign refused it ({status}): {str(reply.get('detail'))[:500]}")
+    return reply

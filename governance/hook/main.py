@@ -1,0 +1,115 @@
+"""One event in, one verdict out. Hosts run the tool when a hook fails, so every failure here ends in exit code 2."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]
+import os
+import sys
+
+from governance.hook import codec, events, guard, matching, scope
+from governance.hook.kit import Kit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+DEADLINE_SECONDS = 30  # hosts are told to wait longer, since their own timeout lets the tool run
+PROBE_SESSION = "countersign-probe"
+BROKEN = "Countersign's hook is broken, so no tool may run. Ask the operator to run: countersign doctor"
+_HELPER_FOLDER = "countersign-helper"
+
+
+def main(runtime: str, home: str, agent: str, *, installed: bool = False) -> NoReturn:
+    # The installed command line turns death by the alarm into a refusal, even from within C code.
+    _signal.signal(_signal.SIGALRM, _signal.SIG_DFL if installed else _give_up)
+    _signal.alarm(DEADLINE_SECONDS)
+    call, code = None, 0
+    try:
+        call = events.read(runtime, codec.loads(_input()))
+        answer = _answer(runtime, Kit(home, agent), call, installed) if call else None
+    except Exception as error:
+        reason = f"{BROKEN} ({error or type(error).__name__})"
+        print(reason, file=sys.stderr)
+        answer, code = (None, 0) if call and call.is_over else (events.refusal(runtime, call, reason), 2)
+    finally:
+        _signal.alarm(0)
+    if answer or runtime == "openclaw":
+        print(codec.dumps(answer or {}), flush=True)
+    sys.exit(code)
+
+
+def _input() -> bytes:
+    """UTF-8 whatever the locale says."""
+    return bytes(sys.stdin.buffer.read()) if hasattr(sys.stdin, "buffer") else sys.stdin.read().encode()
+
+
+def _give_up(*_: object) -> NoReturn:
+    raise RuntimeError(f"no verdict within {DEADLINE_SECONDS} seconds")
+
+
+def _answer(runtime: str, kit: Kit, call: events.Call, installed: bool) -> dict[str, Any] | None:
+    # Our own model calls start nothing. Any agent can make a folder of that name, so it opens no gate.
+    is_helper = call.cwd.rstrip("/").endswith(_HELPER_FOLDER)
+    if is_helper and (call.is_over or call.tool == "StructuredOutput"):
+        return None
+    content = kit.read() if is_helper else kit.current()
+    started_in = (runtime == "claude-code" and installed and os.environ.get("CLAUDE_PROJECT_DIR")) or call.cwd
+    if installed and not scope.is_ours(runtime, content, kit.agent, started_in):
+        return None
+    policy = content["policy"] | {"operator": content["policy"]["operator"] + call.owners}
+    if call.is_over:
+        if matching.classify(policy, call.tool, call.input):
+            _report(kit, content, call)
+        return None
+    leaves_notes = not is_helper and call.session != PROBE_SESSION
+    if leaves_notes and call.tool != matching.REPLY_TOOL:
+        kit.note_session(call.transcript, started_in)
+    if call.tool.startswith(matching.OWN_TOOLS):
+        kit.note_caller(call.tool.rpartition("__")[2], call.input, call.session)
+        return events.consent(runtime, "Countersign's own tools only propose.")
+    if objection := guard.objection(kit.home, content, call.tool, call.input, call.cwd):
+        return events.refusal(runtime, call, objection)
+    if not (gate := matching.classify(policy, call.tool, call.input)):
+        name = matching.outward_name(call.tool, call.input) if leaves_notes else None
+        if name and not matching.matching_classes(policy, call.tool, call.input):
+            kit.note_seen(name)
+        return None
+    if _answers_the_operator(policy, gate, call):
+        return None
+    if is_helper:
+        return events.refusal(runtime, call, "A call that needs approval cannot be made from this folder.")
+    return _ask(runtime, kit, content, call)
+
+
+def _answers_the_operator(policy: dict[str, Any], gate: dict[str, Any], call: events.Call) -> bool:
+    """OpenClaw's message tool, given no recipient, writes to the chat that it was called from."""
+    is_message = call.tool == "message" and gate["mode"] == "draft"
+    return is_message and call.chat in policy["operator"] and not matching.recipients(gate, call.input)
+
+
+def _ask(runtime: str, kit: Kit, content: dict[str, Any], call: events.Call) -> dict[str, Any] | None:
+    from governance.hook.client import Unanswered, ask
+
+    body = {"tool": call.tool, "input": call.input, "call_id": call.id, "session": call.session or None}
+    try:
+        reply = ask(kit.home, content, "/v1/calls", body | {"cwd": call.cwd or content["workspace"]})
+    except Unanswered as error:
+        problem = str(error)
+    else:
+        if reply.get("decision") == "allow":
+            return events.consent(runtime, f"Approved by the operator as {reply['id']}.") if reply.get("id") else None
+        if reply.get("decision") == "hold" and isinstance(reply.get("message"), str) and reply["message"].strip():
+            return events.refusal(runtime, call, reply["message"])
+        problem = "Countersign's answer made no sense"
+    advice = "It has not run. Do not try another way; carry on with other work and tell the operator."
+    return events.refusal(runtime, call, f"This call needs the operator's approval, but {problem}. {advice}")
+
+
+def _report(kit: Kit, content: dict[str, Any], call: events.Call) -> None:
+    from governance.hook.client import Unanswered, ask
+
+    body = {"tool": call.tool, "input": call.input, "call_id": call.id, "failed": call.failed, "output": call.output}
+    try:
+        ask(kit.home, content, "/v1/calls/result", body)
+    except Unanswered as error:  # the operator is then told that the outcome is unknown
+        print(f"The result was not reported: {error}", file=sys.stderr)
