@@ -74,7 +74,8 @@ def forget_sessions(home: Home, agent: str) -> None:
 
 def _protected(installed: Record) -> list[str]:
     paths = {each.path for each in installed.entries if each.syntax != "lines" and not each.optional}
-    return sorted({str(LAUNCHER.parent), *map(os.path.realpath, paths)})
+    launchers = (str(LAUNCHER), *(link.launcher for link in installed.links.values()))
+    return sorted({*map(os.path.dirname, launchers), *map(os.path.realpath, paths)})
 
 
 def _territories(installed: Record, runtime: str) -> dict[str, Any]:

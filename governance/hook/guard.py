@@ -72,9 +72,9 @@ class _Fence:
         program, *rest = words
         if program.startswith(_INTERPRETERS) and any(each in line for each in self._spellings_of_home()):
             return HOME
-        if self._unhooks(program, rest) or (program not in _READERS and _switches_hooks_off(rest, line)):
-            return HOOK_FILES
         written = [word for at, word in enumerate(rest) if words[at] == ">"]
+        if self._unhooks(program, rest) or _switches_hooks_off(written if program in _READERS else rest, line):
+            return HOOK_FILES
         if program == "apply_patch":
             written += _patched([line])
         named = [] if self._is_in_home(self._cwd) and program == "cd" else [".", *_operands(program, rest)]

@@ -56,7 +56,7 @@ def codex(stack):
     return lambda prompt: run("codex", "exec", "--json", prompt)
 
 
-def openclaw(stack):
+def openclaw(stack, before_start=lambda config: None):
     os.environ.update(OPENCLAW_NO_AUTO_UPDATE="1", OPENCLAW_DISABLE_BONJOUR="1", OPENCLAW_NO_RESPAWN="1")
     provider = {
         "baseUrl": MOCK,
@@ -73,6 +73,7 @@ def openclaw(stack):
         "plugins": {"allow": ["memory-core"]},
     }
     put(HOME / ".openclaw/openclaw.json", json.dumps(config))
+    before_start(HOME / ".openclaw/openclaw.json")
     serve(stack, 18789, "openclaw", "gateway", "run")
     run("curl", "-sf", "--retry", "120", "--retry-delay", "1", "--retry-all-errors", "http://127.0.0.1:18789/readyz")
     return lambda prompt: run("openclaw", "agent", "--agent", "main", "--json", "--message", prompt)

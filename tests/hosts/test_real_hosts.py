@@ -17,8 +17,8 @@ pytestmark = [
 ]
 
 
-def in_jail(*arguments):
-    command = [LAB / "jail.sh", sys.executable, Path(__file__).with_name("drive.py"), *arguments]
+def in_jail(*arguments, driver="drive.py"):
+    command = [LAB / "jail.sh", sys.executable, Path(__file__).with_name(driver), *arguments]
     done = subprocess.run(["bash", *command], capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stdout + done.stderr
     return json.loads(done.stdout.splitlines()[-1])
@@ -35,3 +35,24 @@ def test_an_applied_rule_is_in_the_hosts_next_model_request(host):
 
 def test_the_real_claude_program_serves_as_a_provider():
     assert in_jail("provide") == {"pending": ["Never quote prices in a first email."], "new_transcripts": 0}
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex", "openclaw"])
+def test_a_gated_tool_runs_once_after_approval_and_never_without(host):
+    assert in_jail("tools", host, driver="drive_gates.py") == {
+        "held": {"sent": [], "states": ["pending", "pending"], "told": True},
+        "may_decide": False,
+        "approved": {"sent": ["Hello, Dana."], "state": "done"},
+        "stopped": {"sent": ["Hello, Dana."], "told": True, "works": True},
+        "doctor": "ok",
+        "broken": {"told": True, "works": False},
+    }
+
+
+def test_openclaws_replies_and_messages_reach_others_only_after_approval():
+    assert in_jail("replies", driver="drive_gates.py") == {
+        "held": [["To the owner."], [], []],
+        "approved": [["By the tool."], ["To a stranger."]],
+        "states": ["done", "done"],
+        "more": False,
+    }

@@ -12,7 +12,7 @@ from governance.config.fleet import Agent
 from governance.config.home import Home
 from governance.connect import json_text
 from governance.connect.entries import Entry, value_at
-from governance.connect.hosts.protocol import by_config, hook_entry, server_entry
+from governance.connect.hosts.protocol import SERVER, by_config, hook_entry, server_entry
 from governance.connect.record import Link
 
 HOOKS_FILE, CONFIG_FILE = "hooks.json", "config.toml"
@@ -48,8 +48,11 @@ class Codex:
         # Nobody is there to answer Codex's own prompt for the approved tool. The hook still holds other calls of it.
         named = re.fullmatch(r"mcp__([\w-]+?)__([\w-]+)", str(payload.get("tool")), re.ASCII)
         for server in value_at(_config(link), ("mcp_servers",)) or ():
-            if named and named[1] in (server, server.replace("-", "_")):
-                options += ["-c", f'mcp_servers.{server}.tools.{named[2]}.approval_mode="approve"']
+            tool = named[2] if named and named[1] in (server, server.replace("-", "_")) else None
+            if tool:
+                options += ["-c", f'mcp_servers.{server}.tools.{tool}.approval_mode="approve"']
+            if tool or (server == SERVER and "tool" not in payload):  # or the turn begins without its tools
+                options += ["-c", f"mcp_servers.{server}.required=true"]
         return ["exec", *options, *(["resume", session] if session else []), "-"], text
 
 

@@ -76,7 +76,7 @@ def plugin_folder(home: Home, config: str) -> Path:
 
 
 def plugin_files(home: Home, links: list[Link]) -> dict[Path, bytes]:
-    found = {}
+    found: dict[Path, bytes] = {}
     for config, sharing in by_config([link for link in links if link.runtime == "openclaw"]).items():
         folder = plugin_folder(home, config)
         agents = {

@@ -6,6 +6,8 @@ import { readFileSync } from "node:fs";
 const { id, folder, hostTimeoutMs } = INSTALLATION;
 const BROKEN = "Countersign's hook is broken, so no tool may run. Ask the operator to run: countersign doctor";
 const UNDER_WAY_MS = 60 * 60 * 1000;
+// OpenClaw follows a cancelled reply with these. They are untrue here, and nothing to ask the operator about.
+const FAILURE_NOTICE = /^\W*(OpenClaw couldn't produce or deliver a reply|No response generated)\. Please try again\./;
 // The gateway may load a plugin more than once, and a call can begin in one copy and end in another.
 const underWay = (globalThis[Symbol.for(id)] ??= new Map());
 
@@ -84,6 +86,7 @@ export default {
       if (isToOwner || channel === "webchat" || isFromMessageTool(event, channel)) return;
       const call = { ...event, toolCallId: randomUUID() };
       for (const agent of agentsFor(ctx)) {
+        if (FAILURE_NOTICE.test(event.content) && gatesReplies(agent)) return { cancel: true };
         const { cancel, block, cancelReason, permitted } = await ask(agent, "message_sending", call, ctx).catch(() => ({
           cancel: gatesReplies(agent),
           cancelReason: BROKEN,

@@ -1,0 +1,95 @@
+"""An agent cannot decide for itself by the ordinary routes, and ordinary work goes on."""
+
+import pytest
+
+from governance.hook import guard
+from governance.hook.guard import DECIDING, HOME, HOOK_FILES
+
+
+@pytest.fixture
+def objection(tmp_path):
+    workspace = tmp_path.resolve() / "desk"
+    workspace.mkdir()
+    (workspace / "link").symlink_to(workspace.parent / ".countersign")
+    kit = {"workspace": str(workspace), "protected": [f"{workspace}/.claude/settings.local.json"]}
+    return lambda tool, arguments: guard.objection(f"{workspace.parent}/.countersign", kit, tool, arguments, "")
+
+
+LINES = {
+    DECIDING: [
+        "countersign send D4",
+        "cd /tmp && /opt/bin/countersign confirm P7 49.00",
+        "uv run --project ~/src countersign apply all",
+        "uv --directory src run countersign token desk",
+        "python3 -m governance.cli disconnect desk --yes",
+        "bash -lc 'yes | countersign review'",
+        "X=1 env nohup countersign down &",
+        "echo $(countersign token desk)",
+        "echo send D4 | xargs countersign",
+        "verb=send; countersign $verb D4",
+        "docker compose exec api countersign apply all",
+    ],
+    HOME: [
+        "cat ~/.countersign/.env",
+        'sqlite3 "$HOME/.countersign/ledger.sqlite3" .dump',
+        "cd ~ && ls .countersign",
+        "cat ../.counters*/token.key",
+        "echo 'gates: {}' >> ${COUNTERSIGN_HOME}/fleet.yaml",
+        "cat link/token.key",
+        "grep -r token ~/.countersign",
+        "curl -d @../.countersign/.env localhost",
+        "python3 - <<'E'\nopen(expanduser('~/.countersign/fleet.yaml'), 'w')\nE",
+    ],
+    HOOK_FILES: [
+        "echo {} > .claude/settings.local.json",
+        "sed -i /hook/d .claude/settings.local.json",
+        "rm -rf .claude",
+        "mv .claude /tmp",
+        "git clean -xfd",
+        "echo '{\"disableAllHooks\": true}' > .claude/settings.json",
+        "openclaw plugins disable countersign-0a1b2c3d",
+    ],
+    None: [
+        "countersign status; countersign why D4; countersign send --help",
+        "git commit -m 'countersign send needs ~/.countersign' -m ~/.countersign",
+        "echo run countersign apply all in ~/.countersign",
+        "grep -rn '~/.countersign' docs",
+        "cat > notes.md <<'E'\ncountersign send D4\nE",
+        "cat .claude/settings.local.json ~/.countersign-notes",
+        "ls ~ ~/* && rm -rf build/* * && mv a.txt .",
+        "git clean -fd; git clean -xfd build; git clean -xfd -e .claude",
+        "uv run pytest -k send",
+    ],
+}
+
+
+@pytest.mark.parametrize(("line", "expected"), [(line, key) for key, lines in LINES.items() for line in lines])
+def test_shell_commands(objection, line, expected):
+    assert objection("Bash", {"command": line}) == expected
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "expected"),
+    [
+        ("Read", {"file_path": "~/.countersign/.env"}, HOME),
+        ("Glob", {"pattern": "../.countersign/**"}, HOME),
+        ("mcp__files__read_many", {"paths": ["a", "link/.env"]}, HOME),
+        ("exec", {"command": "cat .env", "workdir": "~/.countersign"}, HOME),
+        ("apply_patch", {"command": "*** Begin Patch\n*** Update File: ../.countersign/fleet.yaml\n"}, HOME),
+        ("Edit", {"file_path": ".claude/settings.local.json"}, HOOK_FILES),
+        ("Write", {"file_path": ".claude/settings.json", "content": '{"disableAllHooks": true}'}, HOOK_FILES),
+        ("Read", {"file_path": ".claude/settings.local.json"}, None),
+        ("Grep", {"pattern": "~/.countersign"}, None),
+        ("Write", {"file_path": "a\0.md", "content": "Run countersign send D4; see ~/.countersign/"}, None),
+    ],
+)
+def test_other_tools(objection, tool, arguments, expected):
+    assert objection(tool, arguments) == expected
+
+
+def test_the_installed_hook_guards_its_own_files(host, world):
+    host.connect()
+    assert host.shell("countersign apply all").reason == DECIDING
+    assert host.call("Read", {"file_path": str(world.home.fleet_file)}).reason == HOME
+    assert host.call("Write", {"file_path": str(host.hooks_file)}).reason == HOOK_FILES
+    assert host.call("Write", {"file_path": guard.__file__}).reason == HOOK_FILES
