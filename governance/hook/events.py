@@ -26,13 +26,18 @@ class Call:
         self.id = str(call_id or os.urandom(12).hex())
         self.session = self.transcript = str(session or "")
         self.cwd = str(cwd or "")
-        self.is_over = self.failed = False
+        self.is_over = self.failed = self.went_to_background = False
+        self.rollout = ""  # where Codex writes how a shell command ended
         self.output = ""
         self.owners: list[str] = []  # addresses that the host knows to be the operator's
         self.chat = ""  # where a message without a recipient goes
 
     def end(self, result: Any, error: Any) -> None:
         self.is_over, self.failed = True, bool(error) or _is_failure(result)
+        if isinstance(result, dict):
+            details = result.get("details")
+            is_running = isinstance(details, dict) and details.get("status") in ("running", "approval-pending")
+            self.went_to_background = is_running or bool(result.get("backgroundTaskId"))
         shown = error or result or ""
         self.output = (shown if isinstance(shown, str) else codec.dumps(shown))[:_MAX_OUTPUT_CHARS]
 
@@ -51,6 +56,7 @@ def read(runtime: str, event: Any) -> Call | None:
     call = Call(*map(event.get, ("tool_name", "tool_input", "tool_use_id", "session_id", "cwd")))
     if kind != "PreToolUse":
         call.end(event.get("tool_response"), event.get("error") or ("failed" if kind.endswith("Failure") else None))
+        call.rollout = str(event.get("transcript_path") or "") if (runtime, call.tool) == ("codex", "Bash") else ""
     return call
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 DEADLINE_SECONDS = 30  # hosts are told to wait longer, since their own timeout lets the tool run
 PROBE_SESSION = "countersign-probe"
 BROKEN = "Countersign's hook is broken, so no tool may run. Ask the operator to run: countersign doctor"
+_NAME_THE_TARGET = "This message needs approval. Call again with `channel` and `target`, to say who it is for."
 _HELPER_FOLDER = "countersign-helper"
 
 
@@ -28,7 +29,7 @@ def main(runtime: str, home: str, agent: str, *, installed: bool = False) -> NoR
         call = events.read(runtime, codec.loads(_input()))
         answer = _answer(runtime, Kit(home, agent), call, installed) if call else None
     except Exception as error:
-        reason = f"{BROKEN} ({error or type(error).__name__})"
+        reason = f"{BROKEN} ({str(error) or type(error).__name__})"
         print(reason, file=sys.stderr)
         answer, code = (None, 0) if call and call.is_over else (events.refusal(runtime, call, reason), 2)
     finally:
@@ -58,7 +59,7 @@ def _answer(runtime: str, kit: Kit, call: events.Call, installed: bool) -> dict[
         return None
     policy = content["policy"] | {"operator": content["policy"]["operator"] + call.owners}
     if call.is_over:
-        if matching.classify(policy, call.tool, call.input):
+        if not call.went_to_background and matching.classify(policy, call.tool, call.input):
             _report(kit, content, call)
         return None
     leaves_notes = not is_helper and call.session != PROBE_SESSION
@@ -74,17 +75,12 @@ def _answer(runtime: str, kit: Kit, call: events.Call, installed: bool) -> dict[
         if name and not matching.matching_classes(policy, call.tool, call.input):
             kit.note_seen(name)
         return None
-    if _answers_the_operator(policy, gate, call):
-        return None
+    if call.tool == "message" and call.chat and gate["mode"] == "draft" and not matching.recipients(gate, call.input):
+        # It writes to the chat that it was called from, which may be another one by the time that it is approved.
+        return None if call.chat in policy["operator"] else events.refusal(runtime, call, _NAME_THE_TARGET)
     if is_helper:
         return events.refusal(runtime, call, "A call that needs approval cannot be made from this folder.")
     return _ask(runtime, kit, content, call)
-
-
-def _answers_the_operator(policy: dict[str, Any], gate: dict[str, Any], call: events.Call) -> bool:
-    """OpenClaw's message tool, given no recipient, writes to the chat that it was called from."""
-    is_message = call.tool == "message" and gate["mode"] == "draft"
-    return is_message and call.chat in policy["operator"] and not matching.recipients(gate, call.input)
 
 
 def _ask(runtime: str, kit: Kit, content: dict[str, Any], call: events.Call) -> dict[str, Any] | None:
@@ -107,8 +103,10 @@ def _ask(runtime: str, kit: Kit, content: dict[str, Any], call: events.Call) -> 
 
 def _report(kit: Kit, content: dict[str, Any], call: events.Call) -> None:
     from governance.hook.client import Unanswered, ask
+    from governance.hook.rollout import exit_code
 
-    body = {"tool": call.tool, "input": call.input, "call_id": call.id, "failed": call.failed, "output": call.output}
+    failed = call.failed or bool(call.rollout and exit_code(call.rollout, call.id))
+    body = {"tool": call.tool, "input": call.input, "call_id": call.id, "failed": failed, "output": call.output}
     try:
         ask(kit.home, content, "/v1/calls/result", body)
     except Unanswered as error:  # the operator is then told that the outcome is unknown

@@ -33,6 +33,15 @@ def test_a_gated_call_is_held_then_permitted_and_its_result_reported(host, api):
     assert results == [("c2", False, 2000), ("c3", True, 16)]
 
 
+def test_a_command_that_failed_or_still_runs_is_not_reported_as_done(world, api):
+    codex, rollout = Host(world, "codex").connect(), world.root / "rollout.jsonl"
+    for name, code in (("c1", 3), ("c2", 0)):
+        append(rollout, {"payload": {"call_id": name}}, {"payload": {"item": {"id": name, "exit_code": code}}})
+        codex.shell("mail dana@harbor.example", kind="PostToolUse", tool_use_id=name, transcript_path=str(rollout))
+    codex.shell("mail dana@harbor.example", kind="PostToolUse", tool_response={"backgroundTaskId": "b1"})
+    assert [(body["call_id"], body["failed"]) for _, body in api.requests] == [("c1", True), ("c2", False)]
+
+
 def test_only_a_clear_yes_lets_a_gated_call_run(claude, api):
     claude.connect()
     odd = [(200, b"<html>"), (200, {}), (200, []), (200, {"decision": "hold"}), (500, {"decision": "allow"})]

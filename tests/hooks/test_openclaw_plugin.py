@@ -46,6 +46,12 @@ def test_a_tool_is_held_once_under_its_real_name_and_only_for_a_connected_agent(
     assert [(path, body["session"]) for path, body in api.requests] == [("/v1/calls", "agent:main:main")]
 
 
+def test_a_message_to_a_stranger_must_name_them(world, api):
+    Host(world, "openclaw").connect()
+    unaddressed = tool("message", {"action": "send", "message": "Hello."}, ctx=MAIN | {"channelId": "telegram:2002"})
+    assert ("`target`" in fire(world, unaddressed)[0]["blockReason"], api.requests) == (True, [])
+
+
 def test_replies_to_others_are_held_and_those_to_the_operator_are_not(world, api):
     Host(world, "openclaw").connect(gate_replies=True, operator_ids=["1002"])
     assert fire(world, reply(1001), reply(1002), reply(2002)) == [
