@@ -2,6 +2,7 @@
 
 import logging
 from datetime import timedelta
+from pathlib import Path
 
 from telegram import Bot
 from telegram.error import BadRequest, Forbidden, RetryAfter, TelegramError
@@ -43,8 +44,17 @@ async def deliver(bot: Bot, courier: Courier) -> float:
 
 async def _send(bot: Bot, courier: Courier, row: Row) -> None:
     try:
-        arguments = as_arguments(row["text"], row["buttons"])
-        sent = await bot.send_message(row["chat_id"], disable_notification=courier.is_silent(row), **arguments)
+        silent = courier.is_silent(row)
+        if document := row["document"]:
+            content = Path(document["path"]).read_bytes() if document["path"] else document["text"].encode()
+            sent = await bot.send_document(
+                row["chat_id"], content, filename=document["name"], disable_notification=silent
+            )
+        else:
+            arguments = as_arguments(row["text"], row["buttons"])
+            sent = await bot.send_message(row["chat_id"], disable_notification=silent, **arguments)
+    except FileNotFoundError:
+        courier.refused(row, "an attached file is gone")
     except RetryAfter:
         raise
     except (BadRequest, Forbidden) as error:  # BadRequest is a NetworkError too, so it comes first

@@ -6,7 +6,9 @@ from typing import Any
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, MessageEntity
 
-_HEADING = re.compile(r"(?m)^(?:[A-Z]\d+ · [^\n]*(?=\n[^\n]+\n+(?:Operator|Agent|Tool), )|Countersign · [^\n.]*)")
+_HEADING = re.compile(
+    r"(?m)^(?:[A-Z]\d+ · [^\n]*(?=\n[^\n]+\n+(?:Operator|Agent|Tool), )|\A[DP]\d+ · [^\n]*|Countersign · [^\n.]*)"
+)
 # Telegram makes these tappable by itself. In a quote they are somebody else's text, so they are set as code.
 _TAPPABLE = re.compile(
     r"(?<![\w/.~])/[A-Za-z]\w*(?:@\w+)?(?![\w/])|\b[a-z]{2,10}://\S*[\w/]|\bt\.me/\S*[\w/]|(?<![\w`])@\w{4,}"

@@ -4,12 +4,14 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 from telegram import Bot, Update
 from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
 
 from bot import updates
 from bot.delivery import deliver, retry_seconds
+from bot.render import as_arguments
 from governance.ledger import incidents, parts
 from governance.ledger.incidents import FLEET
 from governance.wiring import Live
@@ -24,10 +26,11 @@ CONFLICT = (
     "cause is a shared token, often with OpenClaw. Give Countersign a bot token of its own from @BotFather."
 )
 MENU = (
-    ("pending", "Show pending lessons"),
+    ("pending", "Show what waits for you"),
     ("apply_all", "Apply the lessons last shown"),
     ("rules", "Rules in force"),
     ("rejected", "What was thrown out, and why"),
+    ("gates", "Is the gate real?"),
     ("status", "Is everything running?"),
     ("cost", "Model use"),
     ("help", "What you can say"),
@@ -81,6 +84,8 @@ class Service:
         async with self._turn:
             for update in batch:
                 incoming = updates.as_incoming(update, self._bot_id)
+                if incoming and self._live.current().phone.needs_the_time(incoming):
+                    incoming = replace(incoming, handled_at=await self._telegram_time(incoming.user_id))
                 toast = self._live.current().phone.receive(incoming) if incoming else ""
                 if update.callback_query:
                     toasts.append((update.callback_query.id, toast))
@@ -88,6 +93,13 @@ class Service:
         for query_id, toast in toasts:
             with suppress(TelegramError):  # the decision stands, and the card will show it
                 await self._bot.answer_callback_query(query_id, toast or None, read_timeout=3)
+
+    async def _telegram_time(self, chat_id: int) -> float | None:
+        """The Bot API has no clock to ask, but it dates each message that we send."""
+        try:
+            return (await self._bot.send_message(chat_id, **as_arguments("Checking …", ()))).date.timestamp()
+        except TelegramError:
+            return None
 
     async def _deliver(self) -> None:
         while True:

@@ -23,3 +23,23 @@ class NotYet(CountersignError):
     def __init__(self, message: str, after_seconds: float) -> None:
         super().__init__(message)
         self.after_seconds = after_seconds
+
+
+class BadRequest(CountersignError):
+    """An agent's request is refused, and nothing of it is stored."""
+
+
+class NotFound(BadRequest):
+    pass
+
+
+class Conflict(BadRequest):
+    pass
+
+
+class TooLarge(BadRequest):
+    pass
+
+
+class TooMany(BadRequest):
+    pass

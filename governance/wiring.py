@@ -1,7 +1,6 @@
 """Builds the parts from the settings, and registers the jobs, schedules and kinds of proposal."""
 
 import os
-import secrets
 import time
 from functools import cached_property
 
@@ -10,13 +9,20 @@ from governance.config.fleet_file import load_fleet
 from governance.config.home import Home
 from governance.config.logs import start_logging
 from governance.config.settings import Settings, load_settings
+from governance.connect.connections import Connections
 from governance.conversation import digest, outcomes
 from governance.conversation.cards import Cards
 from governance.conversation.courier import Courier
 from governance.conversation.dialogue import Dialogue
+from governance.conversation.gate_cards import GateCards
 from governance.conversation.phone import Phone
 from governance.conversation.views import Views
 from governance.errors import ConfigError, CountersignError, NotYet
+from governance.gates import flood, sightings
+from governance.gates import outcomes as gate_outcomes
+from governance.gates.decisions import RELEASE_JOB
+from governance.gates.desk import Desk
+from governance.gates.release import Release
 from governance.history.commits import History
 from governance.learning import candidates, lessons, reflector
 from governance.learning.intake import Intake
@@ -38,7 +44,14 @@ from governance.stack import endpoints, health
 from governance.stack.doctor import Doctor
 
 SWEEP_JOB = "sweep"
-_ROUTINE_JOBS = {SWEEP_JOB: 300, lessons.RULEBOOK_JOB: 300, INDEX_JOB: 900}  # seconds between runs
+DEADLINES_JOB = "deadlines"
+_ROUTINE_JOBS = {
+    DEADLINES_JOB: 30,
+    sightings.HOOKS_JOB: 60,
+    SWEEP_JOB: 300,
+    lessons.RULEBOOK_JOB: 300,
+    INDEX_JOB: 900,
+}  # seconds between runs
 _RELOAD_AFTER_SECONDS = 30
 
 
@@ -50,7 +63,10 @@ class Countersign:
         self.intake = Intake(ledger, fleet, home)
         self.gateway = Gateway(ledger, fleet, settings, home)
         self.rule_files = RuleFiles(fleet)
-        self.cards = Cards(fleet, self.rule_files)
+        self.gate_cards = GateCards(fleet, home)
+        self.cards = Cards(fleet, self.rule_files, self.gate_cards)
+        self.desk = Desk(ledger, fleet, settings, home, self.gate_cards.card)
+        self.connections = Connections(home, settings, fleet, ledger)
         self.views = Views(fleet, settings, self.cards)
         self.dialogue = Dialogue(fleet, Review({lessons.KIND: lessons.LessonHandler()}), self.cards, self.views)
         self.phone = Phone(ledger, settings, self.dialogue)
@@ -68,12 +84,16 @@ class Countersign:
     def runner(self) -> Runner:
         reflect = reflector.Reflector(self.ledger, self.fleet, self.intake, self.gateway, self.rule_files)
         judge = Skeptic(self.ledger, self.fleet, self.gateway, self.rule_files)
+        release = Release(self.ledger, self.fleet, self.settings, self.home, self.connections.wake)
         kinds = {
             reflector.JOB: JobKind(reflect.run, "model", per_agent=True),
             candidates.SKEPTIC_JOB: JobKind(judge.run, "model", per_agent=True),
             INDEX_JOB: JobKind(self._index, "model"),  # a download must never hold up an approval
             lessons.RULEBOOK_JOB: JobKind(self._write_rules, "local"),
             SWEEP_JOB: JobKind(self._sweep, "local"),
+            RELEASE_JOB: JobKind(release.run, "local"),
+            DEADLINES_JOB: JobKind(self._pass_deadlines, "local"),
+            sightings.HOOKS_JOB: JobKind(self._tend_hooks, "local"),
             digest.JOB: JobKind(self._digest, "local"),
         }
         return Runner(self.ledger, kinds)
@@ -88,7 +108,16 @@ class Countersign:
 
     @property
     def doctor(self) -> Doctor:
-        return Doctor(self.home, self.settings, self.fleet, self.ledger, self.intake, self.gateway, self.rule_files)
+        return Doctor(
+            self.home,
+            self.settings,
+            self.fleet,
+            self.ledger,
+            self.intake,
+            self.gateway,
+            self.rule_files,
+            self.connections,
+        )
 
     def queue_name(self, queue: str) -> str:
         """A queue's name in Redis, which other homes may share."""
@@ -97,9 +126,7 @@ class Countersign:
     @cached_property
     def _identity(self) -> str:
         with self.ledger.write() as tx:
-            if (identity := facts.get(tx, "identity")) is None:
-                facts.put(tx, "identity", identity := secrets.token_hex(6))
-        return str(identity)
+            return facts.identity(tx)
 
     def health(self) -> dict[str, str]:
         return health.of_stack(self.ledger, self.settings, endpoints.current(self.home, self.settings))
@@ -123,6 +150,17 @@ class Countersign:
         with self.ledger.write() as tx:
             return receipt | outcomes.report(tx, self.rule_files, job)
 
+    def _pass_deadlines(self, job: Job) -> Receipt:
+        with self.ledger.write() as tx:
+            flood.note_calm(tx, self.fleet)
+            return {"due": gate_outcomes.pass_deadlines(tx)}
+
+    def _tend_hooks(self, job: Job) -> Receipt:
+        self.connections.refresh()
+        with self.ledger.write() as tx:
+            sightings.collect(tx, self.home, self.fleet)
+        return {}
+
     def _sweep(self, job: Job) -> Receipt:
         results = {name: self.intake.sweep(name) for name in self.fleet.agents}
         with self.ledger.write() as tx:
@@ -144,6 +182,7 @@ class Countersign:
     def _digest(self, job: Job) -> Receipt:
         unclaimed = sweep.unclaimed(self.ledger, self.fleet)
         with self.ledger.write() as tx:
+            sightings.collect(tx, self.home, self.fleet)
             return digest.Digest(self.fleet, self.cards).send(tx, job, unclaimed)
 
 

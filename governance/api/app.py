@@ -1,16 +1,47 @@
-"""Routes."""
+"""The HTTP application: health, the guards at its edge, and errors as 4xx."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
+from governance import errors
+from governance.api.routes import agent_routes
+from governance.config.reading import cause
 from governance.stack.health import UP
 from governance.wiring import Countersign
+
+MAX_REQUEST_BYTES = 1_000_000
+_LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+_STATUS = {errors.NotFound: 404, errors.Conflict: 409, errors.TooLarge: 413, errors.TooMany: 429}
 
 
 def create_app(current: Callable[[], Countersign]) -> FastAPI:
     api = FastAPI(title="Countersign", docs_url=None, redoc_url=None)
+    api.include_router(agent_routes(current))
+
+    @api.middleware("http")
+    async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
+        # A web page can reach loopback by pointing its own name at it, but cannot forge this header.
+        host, length = request.headers.get("host", "").lower(), request.headers.get("content-length", "0")
+        name, _, port = host.rpartition(":")
+        if (name if port.isdigit() else host) not in (*_LOOPBACK, current().settings.api_host):
+            return _refusal(400, "The Host header must name loopback: 127.0.0.1 or localhost.")
+        if "transfer-encoding" in request.headers:
+            return _refusal(411, "Send a Content-Length.")
+        if int(length) > MAX_REQUEST_BYTES:
+            return _refusal(413, "The request is over the limit of 1 MB.")
+        return await proceed(request)
+
+    @api.exception_handler(errors.BadRequest)
+    def refused(request: Request, error: errors.BadRequest) -> Response:
+        return _refusal(_STATUS.get(type(error), 422), str(error))
+
+    @api.exception_handler(RequestValidationError)
+    def invalid(request: Request, error: RequestValidationError) -> Response:
+        problems = (f"{'.'.join(map(str, each['loc'][1:])) or 'body'}: {cause(each)}" for each in error.errors()[:5])
+        return _refusal(422, " ".join(problems).encode(errors="replace").decode()[:1000])
 
     @api.get("/healthz")
     def healthz() -> dict[str, str]:
@@ -25,3 +56,7 @@ def create_app(current: Callable[[], Countersign]) -> FastAPI:
         return JSONResponse({"ready": ready, "parts": parts}, 200 if ready else 503)
 
     return api
+
+
+def _refusal(status: int, detail: str) -> Response:
+    return JSONResponse({"detail": detail}, status, {"Retry-After": "60"} if status == 429 else None)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from governance.cli import demo, learning, review, setup, stack
+from governance.cli import connect, demo, gates, learning, review, setup, stack
 from governance.cli.terminal import warn
 from governance.errors import CountersignError
 
@@ -18,11 +18,14 @@ app = typer.Typer(
 for panel, commands in {
     "Set up": (demo.demo, setup.init, setup.pair, setup.unpair),
     "Review": review.COMMANDS,
+    "Gates": (*gates.COMMANDS, *connect.COMMANDS),
     "Learning": learning.COMMANDS,
     "The stack": stack.COMMANDS,
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+
+app.add_typer(gates.gates, name="gates", rich_help_panel="Gates")
 
 
 @app.callback()

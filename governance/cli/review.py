@@ -15,11 +15,11 @@ OneAgent = Annotated[str, typer.Option("--agent", help="Only this agent.", show_
 
 
 def pending(agent: OneAgent = "", as_json: AsJson = False) -> None:
-    """Show the lessons that wait for you. This is the list that `apply all` covers."""
+    """Show the lessons, drafts and payments that wait. Its lessons are the list that `apply all` covers."""
     from governance.conversation.phrases import Intent
 
     countersign = open_home()
-    answer = converse(countersign, Intent("pending", text=agent), quietly=as_json)
+    answer = converse(countersign, Intent("everything", text=agent), quietly=as_json)
     if answer.errors:
         raise typer.Exit(1)
     if as_json:
@@ -29,7 +29,7 @@ def pending(agent: OneAgent = "", as_json: AsJson = False) -> None:
 def review() -> None:
     """Review at a prompt, with the phrases of the phone."""
     countersign = open_home()
-    converse(countersign, "show pending lessons", at_prompt=True)
+    converse(countersign, "pending", at_prompt=True)
     prompt_loop(countersign)
 
 
@@ -38,7 +38,7 @@ def apply(
     as_json: AsJson = False,
 ) -> None:
     """Put lessons in force."""
-    _say(["apply", *ids], as_json)
+    say(["apply", *ids], as_json)
 
 
 def reject(
@@ -47,7 +47,7 @@ def reject(
     as_json: AsJson = False,
 ) -> None:
     """Reject lessons. The same is not proposed again."""
-    _say(["reject", *ids, *([":", reason] if reason else [])], as_json)
+    say(["reject", *ids, *([":", reason] if reason else [])], as_json)
 
 
 def edit(
@@ -56,33 +56,33 @@ def edit(
     as_json: AsJson = False,
 ) -> None:
     """Reword a lesson. The new wording gets a new id, and waits for `apply`."""
-    _say(["edit", lesson, ":", *wording], as_json)
+    say(["edit", lesson, ":", *wording], as_json)
 
 
 def undo(ids: Ids, as_json: AsJson = False) -> None:
     """Take a rule out again, or reopen a rejected lesson."""
-    _say(["undo", *ids], as_json)
+    say(["undo", *ids], as_json)
 
 
 def why(lesson: Id, as_json: AsJson = False) -> None:
     """Show a lesson's evidence and history."""
-    _say(["why", lesson], as_json)
+    say(["why", lesson], as_json)
 
 
 def allow(lesson: Id, as_json: AsJson = False) -> None:
     """Allow edits to the git-tracked file that this lesson goes into, and apply it."""
-    _say(["allow", lesson], as_json)
+    say(["allow", lesson], as_json)
 
 
 def replace(words: Annotated[list[str], typer.Argument(metavar="OLD with NEW")], as_json: AsJson = False) -> None:
     """Retire one rule to make room for a lesson."""
-    _say(["replace", words[0], "with", *(word for word in words[1:] if word.lower() != "with")], as_json)
+    say(["replace", words[0], "with", *(word for word in words[1:] if word.lower() != "with")], as_json)
 
 
 def rules(agent: OneAgent = "", as_json: AsJson = False) -> None:
     """List the rules in force."""
     from governance.conversation.phrases import Intent
-    from governance.learning.lessons import IN_FORCE
+    from governance.learning.lessons import IN_FORCE, KIND
     from governance.review import proposals
 
     countersign = open_home()
@@ -90,13 +90,17 @@ def rules(agent: OneAgent = "", as_json: AsJson = False) -> None:
         raise typer.Exit(1)
     if as_json:
         with countersign.ledger.read() as tx:
-            live = [each.id for each in proposals.find(tx, *IN_FORCE) if agent.lower() in ("", each.agent.lower())]
+            live = [
+                each.id
+                for each in proposals.find(tx, *IN_FORCE, kind=KIND)
+                if agent.lower() in ("", each.agent.lower())
+            ]
         show_json(_described(countersign, live))
 
 
 def rejected(as_json: AsJson = False) -> None:
     """List what was thrown out, and why."""
-    from governance.learning import candidates
+    from governance.learning import candidates, lessons
     from governance.review import proposals
 
     countersign = open_home()
@@ -105,7 +109,10 @@ def rejected(as_json: AsJson = False) -> None:
         return
     with countersign.ledger.read() as tx:
         by_code = [(None, each.agent, each.rule, each.reason) for each in candidates.discarded(tx)]
-        by_you = [(each.id, each.agent, each.payload["rule"], each.note) for each in proposals.find(tx, "rejected")]
+        by_you = [
+            (each.id, each.agent, each.payload["rule"], each.note)
+            for each in proposals.find(tx, "rejected", kind=lessons.KIND)
+        ]
     show_json([dict(zip(("id", "agent", "text", "reason"), row, strict=True)) for row in by_code + by_you])
 
 
@@ -127,7 +134,7 @@ def prompt_loop(countersign: "Countersign") -> None:
         converse(countersign, said, at_prompt=True)
 
 
-def _say(words: list[str], as_json: bool) -> None:
+def say(words: list[str], as_json: bool) -> None:
     from governance.conversation.phrases import parse
 
     countersign, phrase = open_home(), " ".join(words)
@@ -143,11 +150,13 @@ def _say(words: list[str], as_json: bool) -> None:
 
 
 def _described(countersign: "Countersign", ids: list[str]) -> list[dict[str, Any]]:
+    from governance.conversation import gate_cards
     from governance.learning import lessons
     from governance.review import proposals
 
     with countersign.ledger.read() as tx:
-        return [lessons.as_json(tx, found) for each in ids if (found := proposals.get(tx, each))]
+        found = filter(None, (proposals.get(tx, each) for each in ids))
+        return [(lessons if each.kind == lessons.KIND else gate_cards).as_json(tx, each) for each in found]
 
 
 COMMANDS = (pending, review, apply, reject, edit, undo, why, rules, rejected, allow, replace)

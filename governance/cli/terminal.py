@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -47,19 +48,24 @@ def converse(
     countersign: "Countersign", said: "str | Intent", *, quietly: bool = False, at_prompt: bool = False
 ) -> "Answer":
     """Say one phrase, wait for what it sets off, and print the answer."""
-    from governance.ledger.outbox import Message
-    from governance.review import listings
+    from governance.conversation import receipts
+    from governance.review import listings, operators
 
-    dialogue, here = countersign.dialogue, seat(at_prompt=at_prompt)
+    dialogue = countersign.dialogue
     with countersign.ledger.write() as tx:
+        here = seat(at_prompt=at_prompt)
+        if operators.ids(tx, countersign.settings):
+            here = replace(here, cannot_pay="a phone is paired, so payments are confirmed there")
+        elif not sys.stdin.isatty():
+            here = replace(here, cannot_pay="confirming needs a terminal, with a person at it")
         answer = dialogue.hear(tx, here, said) if isinstance(said, str) else dialogue.act(tx, here, said)
-    if answer.job_id:
-        job = countersign.wait_for([answer.job_id])[0]
-        receipt = job.receipt or {"report": "", "questions": [f"Saved, but not carried out: {job.error}"]}
-        answer.messages[:0] = [Message(receipt["report"])] if receipt["report"] else []
-        answer.errors += receipt["questions"]
+    if answer.job_ids:
+        family = countersign.wait_for(answer.job_ids)
+        with countersign.ledger.read() as tx:
+            receipts.add_results(tx, countersign.gate_cards, answer, family)
     if answer.messages and not quietly:
-        show("\n\n".join(message.text for message in answer.messages))
+        pieces = (piece for message in answer.messages for piece in (*message.ahead, message.text))
+        show("\n\n".join(each if isinstance(each, str) else each.text or f"File: {each.path}" for each in pieces))
     for error in answer.errors:
         warn(error)
     with countersign.ledger.write() as tx:

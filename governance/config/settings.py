@@ -38,6 +38,8 @@ class Settings(BaseSettings):
     anthropic_base_url: str = "https://api.anthropic.com"
     openai_api_key: SecretStr | None = None
     openai_base_url: str = "https://api.openai.com/v1"
+    smtp_password: SecretStr | None = None
+    webhook_secret: SecretStr | None = None
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     log_level: str = "INFO"
 
@@ -132,8 +134,8 @@ def load_settings(home: Home) -> Settings:
             name = PREFIX + str(error["loc"][0]).upper()
             problems.append(f"{found[name][1]}: {name}: {cause(error)}")
         raise ConfigError("\n".join(problems)) from None
-    for secret in (settings.telegram_token, settings.anthropic_api_key, settings.openai_api_key):
-        if secret:
+    for _, secret in settings:
+        if isinstance(secret, SecretStr):
             register_secret(secret.get_secret_value())
     return settings
 

@@ -2,6 +2,7 @@
 
 from governance.config.fleet import Fleet
 from governance.config.local_time import short_date
+from governance.conversation.gate_cards import GateCards
 from governance.conversation.seat import Seat, short_path
 from governance.learning import lessons
 from governance.learning.evidence import Evidence
@@ -28,10 +29,12 @@ _STANDING = {"pending": "pending", "rejected": "which you rejected", "undone": "
 
 
 class Cards:
-    def __init__(self, fleet: Fleet, files: RuleFiles) -> None:
-        self._fleet, self._files = fleet, files
+    def __init__(self, fleet: Fleet, files: RuleFiles, gates: GateCards) -> None:
+        self._fleet, self._files, self.gates = fleet, files, gates
 
     def card(self, tx: Tx, proposal: Proposal, listing_id: int | None = None) -> Message:
+        if proposal.kind != lessons.KIND:
+            return self.gates.card(tx, proposal, listing_id)
         return Message(self.text(tx, proposal), buttons(proposal), (proposal.id,), listing_id, proposal.id)
 
     def text(self, tx: Tx, proposal: Proposal) -> str:

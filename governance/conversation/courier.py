@@ -49,7 +49,7 @@ class Courier:
             self.postponed(row)
             return
         with self._ledger.write() as tx:
-            outbox.mark_failed(tx, row["id"])
+            outbox.mark_failed(tx, row)
             detail = f"Telegram refuses messages to {row['chat_id']} ({reason}). Open the bot there and press Start."
             incidents.report(tx, FLEET, f"undeliverable:{row['chat_id']}", detail, urgent=False)
 

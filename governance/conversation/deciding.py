@@ -108,10 +108,10 @@ class Deciding:
                 "in_shell": self._seat.in_shell,
                 "quiet": quiet,
             }
-            self.answer.job_id = jobs.add(self._tx, name, args=args, attended=True)
+            self.answer.job_ids.append(job_id := jobs.add(self._tx, name, args=args, attended=True))
             self.answer.changed += ids
             if self._seat.chat_id:
-                outcomes.promise(self._tx, self.answer.job_id, self._seat.chat_id, ids)
+                outcomes.promise(self._tx, job_id, self._seat.chat_id, ids)
         return self.answer
 
     def _decide(self, proposal: Proposal, how: Callable[[Tx, Proposal, str], bool], settled: tuple[str, ...]) -> None:

@@ -2,13 +2,16 @@
 
 from governance.config.fleet import Fleet
 from governance.config.reading import did_you_mean
-from governance.conversation import phrases
+from governance.conversation import gate_talk, gate_views, phrases
 from governance.conversation.cards import Cards, list_footer
 from governance.conversation.deciding import Deciding
+from governance.conversation.gate_talk import GateTalk
 from governance.conversation.phrases import Intent
 from governance.conversation.seat import PAGE_SIZE, Answer, Seat, say
 from governance.conversation.views import HELP, Views
 from governance.errors import CountersignError
+from governance.gates import outcomes, sightings
+from governance.gates.payloads import DRAFT, KINDS, PAYMENT
 from governance.learning import candidates, lessons, reflector
 from governance.ledger import facts, incidents, jobs
 from governance.ledger.database import Tx
@@ -19,7 +22,7 @@ from governance.review.decisions import Review
 from governance.text.normalise import plural
 
 _DECIDING = ("apply", "reject", "undo", "edit", "allow", "replace")
-_SHOWN_ON_THE_CARD = ("apply", "reject", "undo")
+_SHOWN_ON_THE_CARD = ("apply", "reject", "undo", "send")
 
 
 class Dialogue:
@@ -30,10 +33,16 @@ class Dialogue:
         if (intent := phrases.parse(text)) is not None:
             return self.act(tx, seat, intent)
         meant = phrases.nearest(text)
+        if (held := gate_views.how_to_approve(tx, seat)) and (meant is None or meant.startswith(("send", "confirm"))):
+            return Answer(errors=[f"That changes nothing. {held}"])
         hint = f"Try {seat.phrase(meant)}." if meant else f"Try {seat.phrase('show pending lessons')} or “help”."
         return Answer(errors=[f"I did not understand that, so nothing changed. {hint}"])
 
     def act(self, tx: Tx, seat: Seat, intent: Intent) -> Answer:
+        outcomes.pass_deadlines(tx)
+        names_a_hold = any(each[0] in "DP" for each in intent.ids) and not intent.verb.endswith("_all")
+        if names_a_hold or intent.verb in gate_talk.VERBS:
+            return GateTalk(tx, seat, self._fleet, self._cards.gates).act(intent)
         if intent.verb in _DECIDING:
             deciding = Deciding(tx, seat, self._review, self._cards)
             getattr(deciding, intent.verb)(intent)
@@ -50,8 +59,23 @@ class Dialogue:
             case "more":
                 return self._list(tx, seat, *listings.turn_page(tx, seat.viewer), None)
             case "apply_all" | "reject_all":
-                return self._decide_listed(tx, seat, intent)
-            case "why":
+                answer = self._decide_listed(tx, seat, intent)
+                if not seat.tapped and (held := gate_views.how_to_approve(tx, seat)):
+                    answer.messages.append(Message(held))
+                return answer
+            case "drafts" | "payments" | "everything":
+                return self._list_held(tx, seat, intent)
+            case "reject_from":
+                held_ids = tuple(
+                    each.id for each in gate_views.waiting(tx, *KINDS, agents=self.agents_named(intent.text))
+                )
+                changed = GateTalk(tx, seat, self._fleet, self._cards.gates).act(Intent("reject", held_ids)).changed
+                return Answer([Message(f"❌ Rejected {len(changed)} drafts and payments.")], changed=changed)
+            case "gates":
+                return Answer([gate_views.report(tx)])
+            case "gate" | "ignore":
+                return self._decide_sighting(tx, seat, intent)
+            case "why" | "show":
                 if (proposal := proposals.get(tx, intent.ids[0])) is None:
                     raise CountersignError(f"There is no {intent.ids[0]}.")
                 return Answer([Message(self._views.why(tx, proposal), shows=(proposal.id,))])
@@ -87,6 +111,26 @@ class Dialogue:
         footer, buttons = list_footer(seat, shown, more, listing_id)
         cards = [self._cards.card(tx, each, listing_id) for each in shown]
         return Answer([*cards, Message(f"Countersign · {plural(total, 'pending lesson')}. {footer}", buttons)])
+
+    def _list_held(self, tx: Tx, seat: Seat, intent: Intent) -> Answer:
+        agents = self.agents_named(intent.text)
+        kinds = {"drafts": (DRAFT,), "payments": (PAYMENT,)}.get(intent.verb, KINDS)
+        held = gate_views.waiting(tx, *kinds, agents=agents)
+        messages = [self._cards.card(tx, each) for each in held[: None if seat.at_terminal else PAGE_SIZE]]
+        if len(messages) < len(held):
+            messages.append(Message(f"{len(held) - len(messages)} more wait behind these."))
+        if intent.verb == "everything" and (
+            not held or proposals.count(tx, "pending", kind=lessons.KIND, agents=agents)
+        ):
+            messages += self._list(tx, seat, listings.begin(tx), set(), agents).messages
+        return Answer(messages) if messages else say(f"No pending {intent.verb}.")
+
+    def _decide_sighting(self, tx: Tx, seat: Seat, intent: Intent) -> Answer:
+        (name,) = intent.ids
+        row = sightings.decide(tx, int(name[1:]), seat.actor, gate=intent.verb == "gate", as_kind=intent.text)
+        fate = f"is held from now on, as {row['gated_as']}" if row["gated_as"] else "runs, and is not listed again"
+        job_id = jobs.add_unless_queued(tx, sightings.HOOKS_JOB)
+        return Answer([Message(f"{name} · {row['name']} {fate}.")], job_ids=[job_id])
 
     def _decide_listed(self, tx: Tx, seat: Seat, intent: Intent) -> Answer:
         listing_id = intent.listing_id or listings.last(tx, seat.viewer, seat.said_at)

@@ -1,12 +1,17 @@
 """The one message of the morning, and the reminder when things have waited."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from governance.config.fleet import Fleet
 from governance.config.local_time import quiet_until
+from governance.conversation import gate_views
 from governance.conversation.cards import Cards, list_footer, rule_line
+from governance.conversation.gate_cards import summary
 from governance.conversation.seat import PAGE_SIZE, PHONE, short_path
 from governance.errors import NotYet
+from governance.gates import holds, sightings
+from governance.gates.payloads import KINDS
 from governance.learning import candidates, lessons, reflector, skeptic
 from governance.ledger import audit, facts, incidents, jobs, outbox
 from governance.ledger.database import Tx
@@ -20,7 +25,7 @@ JOB = "digest"
 REMIND_AFTER_SECONDS = 47 * 3600  # every second morning
 _WAIT_FOR_REFLECTION_SECONDS = 3600
 _ROOM = outbox.MAX_UTF16_UNITS - 400  # the rest is for the heading and the last lines
-_MAX_NOTICES = 4
+_MAX_NOTICES = 3
 
 
 class Digest:
@@ -36,11 +41,15 @@ class Digest:
         ranked = proposals.find(tx, "pending", kind=lessons.KIND, order=proposals.MOST_IMPORTANT_FIRST)
         new = [each for each in ranked if each.number > last["lessons"]]
         notices = self._notices(tx, last["at"], [each for each in unclaimed if each not in last["unclaimed"]])
+        seen = sightings.find(tx, "new")
+        ungated, choices = gate_views.ungated(seen)
+        sightings.mark_listed(tx, [row["id"] for row in seen[: len(choices)]])
+        notices = [*filter(None, (_held(tx, last["at"]), ungated)), *notices]
         is_reminder = not new and not notices
         if is_reminder and not (ranked and (job.attended or tx.now - last["at"] >= REMIND_AFTER_SECONDS)):
             return {"outcome": "nothing_to_say"}
         message = self._compose(tx, ranked, len(new), notices, len(candidates.discarded(tx, since=last["at"])))
-        outbox.add(tx, message, key=JOB)
+        outbox.add(tx, replace(message, buttons=message.buttons + choices), key=JOB)
         newest = max((each.number for each in ranked), default=last["lessons"])
         facts.put(tx, "digest_before", last)
         facts.put(tx, "digest", {"at": tx.now, "lessons": newest, "unclaimed": list(unclaimed)})
@@ -104,3 +113,17 @@ class Digest:
         if new:
             return waiting if new == len(ranked) else f"{waiting}, {new} new"
         return f"reminder: {waiting} since {self._cards.date(tx, min(each.created_at for each in ranked))}"
+
+
+def _held(tx: Tx, since: float) -> str:
+    """Drafts and payments were sent when they came. These are the ones still open, and those that lapsed."""
+    waiting = [*gate_views.waiting(tx, *KINDS), *proposals.find(tx, "unknown")]
+    lines = [summary(each) + (" (outcome unknown)" if each.state == "unknown" else "") for each in waiting[:3]]
+    if lines:
+        lines.insert(0, f"{len(waiting)} held at the gate: {PHONE.phrase('pending')}.")
+    lapsed = [each for each in audit.subjects(tx, "proposal.expired", since) if not holds.get(tx, each).approved_at]
+    if lapsed:
+        lines.append(
+            f"Expired unanswered: {clip(', '.join(lapsed), 100)}. {PHONE.phrase('revive')} brings a draft back."
+        )
+    return "\n".join(lines)

@@ -1,7 +1,7 @@
 """What arrives from Telegram: who may decide, and each update handled exactly once."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from governance.config.settings import Settings
 from governance.conversation import phrases
@@ -35,6 +35,7 @@ class Incoming:
     text: str
     sent_at: float | None  # by Telegram's clock; a tap has none
     second_hand: str | None = None  # forwarded, edited or via_bot
+    handled_at: float | None = None  # by the same clock, where it was asked for
 
 
 def viewer_of(chat_id: int) -> str:
@@ -44,6 +45,15 @@ def viewer_of(chat_id: int) -> str:
 class Phone:
     def __init__(self, ledger: Ledger, settings: Settings, dialogue: Dialogue) -> None:
         self._ledger, self._settings, self._dialogue = ledger, settings, dialogue
+
+    def needs_the_time(self, incoming: Incoming) -> bool:
+        """Whether this may be an operator's confirmation, whose age has to be known by Telegram's own clock."""
+        intent = phrases.parse(incoming.text)
+        if not (intent and intent.verb == "confirm" and incoming.sent_at and incoming.in_private_chat):
+            return False
+        with self._ledger.read() as tx:
+            is_new = not tx.count(telegram_update, telegram_update.c.key == incoming.key)
+            return is_new and not incoming.second_hand and incoming.user_id in operators.ids(tx, self._settings)
 
     def receive(self, incoming: Incoming) -> str:
         """Commit the update, its decision and its replies together. Returns the text for a tap's toast."""
@@ -72,11 +82,14 @@ class Phone:
         chat_id, tapped = incoming.user_id, incoming.sent_at is None
         said_at = float("inf") if incoming.sent_at is None else incoming.sent_at + _CLOCK_SLACK_SECONDS
         seat = Seat(viewer_of(chat_id), _name(incoming), chat_id, said_at, tapped)
+        if incoming.sent_at is not None:
+            age = None if incoming.handled_at is None else incoming.handled_at - incoming.sent_at
+            seat = replace(seat, typed_at=incoming.sent_at, age_seconds=age)
         answer = self._hear(tx, seat, incoming)
         if answer.changed:
             audit.record(tx, "operator.said", seat.viewer, seat.actor, about=answer.changed, update=incoming.key)
         messages = [*answer.messages, *map(Message, answer.errors)]
-        if not is_card_tap(seat, phrases.parse(incoming.text)):
+        if not is_card_tap(seat, phrases.parse(incoming.text)) or any(each.shows for each in messages):
             for message in messages:
                 outbox.add(tx, message, chat_id, prompted=True)
         brief = [each.text for each in messages if "\n" not in each.text and not each.buttons]

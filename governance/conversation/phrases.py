@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from governance.text.normalise import fold
 
@@ -20,26 +20,39 @@ _END = rf"(?:{_NOISE}\b(?:please|pls|thanks|thank you|now))?{_NOISE}"
 _ALL = r"(?:them )?(?:all|everything)(?: (?:of them|(?:the |of the )?(?:pending )?lessons|pending))?"
 _ALL_BUT = rf"{_ALL}(?: #(?P<listing>\d{{1,9}}))?(?:,? (?:except|but)(?: for| not)? (?P<ids>{_IDS}))?"
 _SHOW = r"(?:(?:show|list|view|see|get)[ ,:]*(?:me )?(?:the |my |all )*|what(?:'s| is| was) )?"
+_FOR_AGENT = r"(?: (?:for|of) (?P<text>\w(?:[\w.-]*\w)?))?"
 _LESSON = r"[ :,]*(?:lessons? )?"
 _GRAMMAR = [
     (verb, re.compile(pattern, re.IGNORECASE))
     for verb, pattern in (
         (
             "pending",
-            rf"{_SHOW}(?:pending(?:[ ,]+lessons?)?|lessons|waiting)(?: (?:for|of) (?P<text>\w[\w.-]*\w))?{_END}",
+            rf"{_SHOW}(?:pending[ ,]+lessons?|lessons){_FOR_AGENT}{_END}",
         ),
+        ("drafts", rf"{_SHOW}(?:pending )?drafts{_FOR_AGENT}{_END}"),
+        ("payments", rf"{_SHOW}(?:pending )?payments{_FOR_AGENT}{_END}"),
+        ("everything", rf"{_SHOW}(?:pending|waiting){_FOR_AGENT}{_END}"),
+        ("send", rf"send[ :,]*(?:drafts? )?(?P<ids>{_IDS}){_END}"),
+        ("confirm", rf"confirm[ :,]*(?P<ids>#?[a-z]\d{{1,9}})(?:[ ,:]+(?P<text>.{{1,40}})|{_NOISE})"),
+        ("revive", rf"revive[ :,]*(?P<ids>{_IDS}){_END}"),
+        ("settle", rf"settle (?P<ids>{_ID})(?: as)? (?P<text>done|sent|paid|failed|not sent|not paid){_END}"),
+        ("show", rf"show (?P<ids>{_ID}){_END}"),
+        ("gates", rf"{_SHOW}gates{_END}"),
+        ("gate", rf"gate (?P<ids>t\d{{1,9}})(?: as (?:a )?(?P<text>draft|payment))?{_END}"),
+        ("ignore", rf"ignore (?P<ids>t\d{{1,9}}){_END}"),
+        ("reject_from", rf"reject all from (?P<text>\w(?:[\w.-]*\w)?){_END}"),
         ("more", rf"{_SHOW}(?:more|next)(?: lessons)?{_END}"),
         ("apply_all", rf"(?:apply|approve)[ ,:.-]*{_ALL_BUT}{_END}"),
         ("reject_all", rf"reject[ ,:.-]*{_ALL_BUT}{_END}"),
         ("apply", rf"(?:apply|approve){_LESSON}(?P<ids>{_IDS}){_END}"),
         ("reject", rf"reject{_LESSON}(?P<ids>{_IDS_OF_A_KIND}){_THEN_TEXT}(?:because )?(?P<text>.*)"),
-        ("edit", rf"edit{_LESSON}(?P<ids>{_ID})(?: to(?=:| [\"“]))?{_THEN_TEXT}(?P<text>.*)"),
+        ("edit", rf"edit{_LESSON}(?P<ids>{_ID})(?: to(?=:| [\"“]| never | always ))?{_THEN_TEXT}(?P<text>.*)"),
         ("undo", rf"(?:undo|retire){_LESSON}(?P<ids>{_IDS}){_END}"),
         ("replace", rf"replace (?P<ids>{_ID} with {_ID}){_END}"),
         ("why", rf"why{_LESSON}(?P<ids>{_ID}){_END}"),
         ("allow", rf"allow{_LESSON}(?P<ids>{_ID}){_END}"),
         ("rejected", rf"{_SHOW}(?:rejected|thrown out)(?: lessons)?{_END}"),
-        ("rules", rf"{_SHOW}rules(?: (?:for|of) (?P<text>\w[\w.-]*\w))?{_END}"),
+        ("rules", rf"{_SHOW}rules{_FOR_AGENT}{_END}"),
         ("status", rf"{_SHOW}status{_END}"),
         ("cost", rf"{_SHOW}costs?{_END}"),
         ("pause", rf"pause{_END}"),
@@ -47,6 +60,12 @@ _GRAMMAR = [
         ("help", rf"(?:help|start|commands){_END}"),
     )
 ]
+# After a rejection's ids: a range, more numbers or a second command would be taken for the reason.
+_MAY_MEAN_MORE = re.compile(
+    rf"(?i)\W*(?:(?:to|through|thru|[-–—]) ?[a-z]?\d+\b|\d+(?:[ ,]+(?:and )?\d+)*\W*$)| ?[-–—] ?{_ID}\W*$"
+    rf"|.*\b(?:apply|approve|send|confirm|undo|reject) (?:{_ID}|all\W*$)"
+)
+_IS_A_SUBJECT = re.compile(r"(?i)(?:'s| (?:is|was|has|does|says|covers|already))\b")  # "reject L6 L7 is better"
 _USAGE = {
     "apply": "apply L3 L5",
     "reject": "reject L4 too specific",
@@ -54,6 +73,10 @@ _USAGE = {
     "undo": "undo L3",
     "why": "why L3",
     "allow": "allow L3",
+    "send": "send D4",
+    "confirm": "confirm P7 <amount>",
+    "revive": "revive D4",
+    "settle": "settle D4 done",
     "replace": "replace L2 with L7",
 }
 
@@ -64,6 +87,7 @@ class Intent:
     ids: tuple[str, ...] = ()
     text: str = ""
     listing_id: int | None = None  # a button stands for the list that it was sent with
+    as_typed: str = field(default="", compare=False)  # an edit's text with its line breaks
 
 
 def parse(written: str) -> Intent | None:
@@ -76,7 +100,13 @@ def parse(written: str) -> Intent | None:
             pairs = re.findall(r"(?i)\b([a-z]) ?(\d+)", found.get("ids") or "")
             ids = tuple(dict.fromkeys(f"{letter.upper()}{int(number)}" for letter, number in pairs))
             text = re.sub(r'^["“]([^"“”]*)["”]$', r"\1", found.get("text") or "")
-            return Intent(verb, ids, text, int(found["listing"]) if found.get("listing") else None)
+            if verb == "reject" and _MAY_MEAN_MORE.match(phrase[match.end("ids") :]):
+                return None
+            if verb == "reject" and ids[1:] and _IS_A_SUBJECT.match(phrase[match.end("ids") :]):
+                return None
+            typed = re.match(r"(?is)\W*edit\D{1,40}\d+[ \t]*:?\s*(.*)", written) if verb == "edit" else None
+            listing_id = int(found["listing"]) if found.get("listing") else None
+            return Intent(verb, ids, text, listing_id, typed[1].rstrip() if typed else "")
     return None
 
 
@@ -85,7 +115,9 @@ def nearest(written: str) -> str | None:
     phrase = _plain(written[:100]).lower()
     close = difflib.get_close_matches(phrase, EXAMPLES, n=1, cutoff=0.75)
     verbs = difflib.get_close_matches(phrase.partition(" ")[0], _USAGE, n=1, cutoff=0.75)
-    return close[0] if close else _USAGE[verbs[0]] if verbs else None
+    if verbs and (not close or re.search(r"\d", phrase)):  # "apply 2" meant one lesson, never all
+        return _USAGE[verbs[0]]
+    return close[0] if close else None
 
 
 def _plain(written: str) -> str:

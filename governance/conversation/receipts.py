@@ -4,12 +4,15 @@ from collections.abc import Sequence
 
 from governance.config.fleet import Models
 from governance.conversation.cards import rule_line
-from governance.conversation.seat import Seat
+from governance.conversation.gate_cards import GateCards
+from governance.conversation.seat import Answer, Seat
 from governance.conversation.views import dollars, thrown_out
-from governance.learning import candidates, reflector
+from governance.gates.decisions import RELEASE_JOB
+from governance.learning import candidates, lessons, reflector
 from governance.learning.history_offer import Offer
 from governance.ledger.database import Tx
 from governance.ledger.jobs import Job, Receipt
+from governance.ledger.outbox import Message
 from governance.review import proposals
 from governance.text.normalise import plural
 
@@ -27,9 +30,26 @@ def describe(tx: Tx, seat: Seat, family: Sequence[Job]) -> tuple[list[str], list
         elif job.root_id is None:
             lines.append(receipt.get("report") or f"{job.agent or job.name}: {_plain(receipt)}")
     outcomes = [line for job in family for line in _lessons(tx, job)]
-    if pending := proposals.count(tx, "pending") if outcomes else 0:
+    if pending := proposals.count(tx, "pending", kind=lessons.KIND) if outcomes else 0:
         outcomes.append(f"\n{plural(pending, 'lesson')} pending: {seat.phrase('show pending lessons')}.")
     return lines + ([""] if outcomes else []) + outcomes, problems
+
+
+def add_results(tx: Tx, cards: GateCards, answer: Answer, family: Sequence[Job]) -> None:
+    """For the terminal, which waits for the jobs of a decision: what came of them."""
+    for job in family:
+        receipt = job.receipt or {}
+        if job.state == "failed":
+            answer.errors.append(f"Saved, but not carried out: {job.error}")
+        elif job.name == RELEASE_JOB:
+            released = proposals.require(tx, job.args["id"])
+            text = f"{released.id}: {cards.state(tx, released)}. {receipt.get('problem', '')}".strip()
+            if released.state in ("approved", "done") and not receipt.get("problem"):
+                answer.messages.append(Message(text))
+            else:
+                answer.errors.append(text)
+        answer.messages[:0] = [Message(receipt["report"])] if receipt.get("report") else []
+        answer.errors += receipt.get("questions", ())
 
 
 def history_offer(offer: Offer, models: Models) -> str:

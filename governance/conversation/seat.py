@@ -17,6 +17,9 @@ class Seat:
     said_at: float = float("inf")  # nothing that reached them after this moment counts as seen
     tapped: bool = False
     in_shell: bool = False  # they run commands rather than say phrases
+    typed_at: float = float("inf")  # like said_at, without its slack
+    age_seconds: float | None = 0  # how old their message is; None if that could not be established
+    cannot_pay: str = ""  # why not, on this surface
 
     @property
     def at_terminal(self) -> bool:
@@ -36,7 +39,7 @@ PHONE = Seat("phone", "")  # for text that goes to every operator
 class Answer:
     messages: list[Message] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # what could not be done as asked
-    job_id: int | None = None  # the job that carries the decision out, and reports
+    job_ids: list[int] = field(default_factory=list)  # the jobs that carry the decision out
     changed: list[str] = field(default_factory=list)
 
 

@@ -5,6 +5,7 @@ from governance.config.local_time import day_of, next_time
 from governance.config.settings import Settings
 from governance.conversation.cards import Cards, rule_line
 from governance.conversation.seat import PAGE_SIZE, Seat, short_path
+from governance.gates.payloads import KINDS
 from governance.learning import candidates, lessons, passages, rulebook
 from governance.learning.candidates import Candidate
 from governance.ledger import audit, incidents, jobs
@@ -24,6 +25,10 @@ reject L4 too specific: the reason is optional
 edit L3 <new wording>
 why L3: its evidence and history
 undo L3: take a rule out again
+pending: drafts and payments too
+send D4, edit D4 <text>, reject D4 <reason>
+confirm P7 49.00: the only way to pay
+gates: is the gate real?
 rules: what is in force
 rejected: what was thrown out, and why
 status, cost
@@ -56,7 +61,9 @@ class Views:
     def rejected(self, tx: Tx, seat: Seat) -> str:
         limit = 100 if seat.at_terminal else PAGE_SIZE
         dated = [(each.created_at, thrown_out(each)) for each in candidates.discarded(tx, limit=limit)]
-        for each in proposals.find(tx, "rejected", limit=limit, order=proposals.LATEST_DECISION_FIRST):
+        for each in proposals.find(
+            tx, "rejected", kind=lessons.KIND, limit=limit, order=proposals.LATEST_DECISION_FIRST
+        ):
             text = f"{rule_line(each, each.agent)}\nWhy: {self._cards.state(tx, each).removeprefix('❌ ')}."
             if again := len(lessons.evidence_for(tx, each.id, since=each.decided_at or 0)):
                 text += f" It has come up {plural(again, 'time')} since; {seat.phrase(f'undo {each.id}')} reopens it."
@@ -82,8 +89,11 @@ class Views:
             lines = [f"Countersign · {'needs attention' if ailing else 'running'}"]
             lines += [f"⚠️ {name}: {state}" for name, state in ailing.items()]
         lines += [f"⚠️ {incidents.headline(each.agent, each.detail)}" for each in incidents.open_incidents(tx)[:10]]
-        pending, live = (proposals.count(tx, *states) for states in (("pending",), lessons.IN_FORCE))
+        pending, live = (proposals.count(tx, *states, kind=lessons.KIND) for states in (("pending",), lessons.IN_FORCE))
         lines.append(f"{plural(pending, 'lesson')} pending, {plural(live, 'rule')} in force.")
+        if gated := [plural(n, kind) for kind in KINDS if (n := proposals.count(tx, "pending", kind=kind))]:
+            lines.append(f"{' and '.join(gated)} waiting: {seat.phrase('pending')}.")
+        lines += [f"⚠️ {each.id}: outcome unknown, to be settled." for each in proposals.find(tx, "unknown", limit=5)]
         if held := len(candidates.waiting(tx, self._fleet.agents)):
             lines.append(f"{plural(held, 'lesson')} still with the skeptic.")
         last, schedule = jobs.last_finished(tx, "reflector"), self._fleet.schedule
@@ -92,7 +102,10 @@ class Views:
         lines.append(f"{before}; next {self._cards.date(tx, next_time(schedule, schedule.reflector, tx.now))}.")
         lines += [self._spending(tx, seat), ""]
         for name in list(self._fleet.agents)[: None if seat.at_terminal else 2 * PAGE_SIZE]:
-            waits, has = (proposals.count(tx, *states, agents=[name]) for states in (("pending",), lessons.IN_FORCE))
+            waits, has = (
+                proposals.count(tx, *states, kind=lessons.KIND, agents=[name])
+                for states in (("pending",), lessons.IN_FORCE)
+            )
             queued = passages.backlog(tx, name)[0]
             unread = f", {plural(queued, 'passage')} to reflect on" if queued else ""
             lines.append(f"{name}: {waits} pending, {plural(has, 'rule')}{unread}")

@@ -12,7 +12,7 @@ from governance.ledger.schema import passage as table
 from governance.runtimes.turns import Doubt
 
 Role = Literal["operator", "agent", "call", "failure", "refusal", "result", "stranger"]
-Kind = Literal["operator", "failure", "stranger"]
+Kind = Literal["operator", "failure", "stranger", "edit"]
 GAP = "[…]"
 _ENTRY_OVERHEAD = 40
 _MAX_PER_PASS = 2000

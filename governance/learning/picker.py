@@ -76,6 +76,8 @@ class Picker:
 
     def _tool_turn(self, turn: Turn) -> None:
         made = self._calls.pop(turn.call_id, None)
+        if turn.act != "ok" and "Countersign" in turn.text[:200]:
+            return  # our own gate speaking
         if turn.act == "ok":
             # Only the tool that failed can show the fix; looking around in between is left out.
             tool = made.tool if made else turn.tool

@@ -146,7 +146,7 @@ class Reflector:
 
 def _instructions(batch: Sequence[Passage]) -> Iterator[tuple[Passage, str, str]]:
     for passage in batch:
-        if passage.kind != "failure":
+        if passage.kind in ("operator", "stranger"):
             for rule, quote in cues.standing_instructions(passage.entries[-1].own_words):
                 yield passage, rule, quote
 

@@ -1,5 +1,6 @@
 """Small named values that need no table of their own."""
 
+import secrets
 from typing import Any
 
 import sqlalchemy as sa
@@ -19,6 +20,13 @@ def put(tx: Tx, key: str, value: Any) -> None:
 
 def drop(tx: Tx, key: str) -> bool:
     return bool(tx.change(fact.delete().where(fact.c.key == key)))
+
+
+def identity(tx: Tx) -> str:
+    """Tells this ledger from any other."""
+    if (known := get(tx, "identity")) is None:
+        put(tx, "identity", known := secrets.token_hex(6))
+    return str(known)
 
 
 def next_number(tx: Tx, counter: str) -> int:

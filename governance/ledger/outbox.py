@@ -1,10 +1,11 @@
 """Messages for the phone. Each is added in the transaction that causes it, and the bot delivers it."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import sqlalchemy as sa
 
+from governance.ledger import facts
 from governance.ledger.database import Row, Tx
 from governance.ledger.schema import outbox
 from governance.text.normalise import utf16_length
@@ -16,6 +17,15 @@ Buttons = tuple[tuple[Button, ...], ...]
 
 
 @dataclass(frozen=True, slots=True)
+class Document:
+    """A file to deliver: a text, or what is at a path."""
+
+    name: str
+    text: str | None = None
+    path: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Message:
     """Plain text for the operator, on any surface."""
 
@@ -24,6 +34,7 @@ class Message:
     shows: tuple[str, ...] = ()  # the proposals that this message shows in full
     listing_id: int | None = None
     card_of: str | None = None  # set when the message must follow that proposal's state
+    ahead: tuple[str | Document, ...] = ()  # must all have arrived before the message itself goes
 
 
 def add(
@@ -36,14 +47,19 @@ def add(
     prompted: bool = False,
 ) -> None:
     """Queue a message for one chat, or for every operator. `prompted` marks an answer to the operator."""
-    parts = split(redact(message.text))
+    parts: list[str | Document] = []
+    for piece in (*message.ahead, message.text):
+        parts += split(redact(piece)) if isinstance(piece, str) else [piece]
+    whole_id = facts.next_number(tx, "whole_message") if parts[1:] else None
     for position, part in enumerate(parts, 1):
         last = position == len(parts)  # buttons, and "it was shown", only once all of it has arrived
         tx.insert(
             outbox,
             chat_id=chat_id,
             key=key,
-            text=part,
+            text=part if isinstance(part, str) else part.name,
+            document=None if isinstance(part, str) else asdict(part),
+            whole_id=whole_id,
             buttons=message.buttons if last else (),
             shows=message.shows if last else (),
             listing_id=message.listing_id,
@@ -115,8 +131,12 @@ def mark_retry(tx: Tx, row_id: int, delay_seconds: float) -> None:
     _set(tx, row_id, attempts=outbox.c.attempts + 1, not_before=tx.now + delay_seconds)
 
 
-def mark_failed(tx: Tx, row_id: int) -> None:
-    _set(tx, row_id, state="failed")
+def mark_failed(tx: Tx, row: Row) -> None:
+    """The parts after it fail too, so that no button arrives without all that it stands for."""
+    _set(tx, row["id"], state="failed")
+    if row["whole_id"]:
+        rest = (outbox.c.whole_id == row["whole_id"], outbox.c.chat_id == row["chat_id"], outbox.c.state == "queued")
+        tx.change(outbox.update().where(*rest).values(state="failed"))
 
 
 def mark_cards_stale(tx: Tx, proposal_id: str) -> None:

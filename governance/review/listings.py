@@ -42,5 +42,10 @@ def items(tx: Tx, viewer: str, listing_id: int, before: float) -> list[str]:
     return list(dict.fromkeys(tx.values(sa.select(showing.c.proposal_id).where(*shown).order_by(showing.c.id))))
 
 
+def was_shown_to(tx: Tx, viewer: str, proposal_id: str, before: float) -> bool:
+    own = (showing.c.proposal_id == proposal_id, showing.c.viewer == viewer, showing.c.shown_at <= before)
+    return bool(tx.count(showing, *own))
+
+
 def was_shown(tx: Tx, viewer: str, proposal_id: str) -> bool:
     return bool(tx.count(showing, showing.c.proposal_id == proposal_id, showing.c.viewer.in_((viewer, TERMINAL))))

@@ -14,7 +14,10 @@ from governance.ledger.schema import proposal as table
 
 _NEXT_STATES = {
     "pending": {"approved", "rejected", "expired", "superseded"},
-    "approved": {"done", "pending", "failed", "unknown", "superseded", "undone"},
+    "approved": {"done", "pending", "failed", "unknown", "superseded", "undone", "expired"},
+    "unknown": {"done", "failed"},
+    "expired": {"pending"},
+    "failed": {"pending"},
     "done": {"undone", "superseded"},
     "rejected": {"pending", "superseded"},
     "undone": {"superseded"},

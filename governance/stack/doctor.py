@@ -4,12 +4,14 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 from governance.config.fleet import RESERVED_SECTIONS, Fleet
 from governance.config.home import Home
 from governance.config.settings import Settings
+from governance.connect.connections import Connections
 from governance.errors import CountersignError
+from governance.gates import senders
 from governance.history import files
 from governance.history.block import RuleDocument
 from governance.learning import lessons
@@ -59,6 +61,7 @@ class Doctor:
     intake: Intake
     gateway: Gateway
     rule_files: RuleFiles
+    connections: Connections
 
     def checks(self) -> Iterator[Check]:
         yield from self._configuration()
@@ -69,6 +72,9 @@ class Doctor:
         for place in sweep.unclaimed(self.ledger, self.fleet):
             mend = "Add an agent for it to fleet.yaml, or list the folder under `ignore:`."
             yield Check("unclaimed", "warning", f"No agent claims {place}", mend)
+        for name, status, detail, mend in self.connections.checks():
+            yield Check(name, cast(Status, status), detail, mend)
+        yield from self._senders()
         yield self._model()
         yield self._telegram()
         yield from self._stack()
@@ -130,6 +136,11 @@ class Doctor:
             mend = "Move the countersign block to the top of the file, or shorten the file."
             return Check(label, "failed", f"The host cuts off the rules in {path}", mend)
         return Check(label, "ok", f"{plural(len(live), 'rule')} in {path}")
+
+    def _senders(self) -> Iterator[Check]:
+        for name, sender in self.fleet.senders.items():
+            if problem := senders.missing(sender, self.settings):
+                yield Check(f"sender {name}", "failed", "It cannot send", problem + ".")
 
     def _model(self) -> Check:
         models, provider = self.fleet.models, self.gateway.provider

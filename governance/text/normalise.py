@@ -8,6 +8,7 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u00ad\u061c\u180e\u200b\u200e\u200f\u202a-\u202e"
     "\u2060-\u2064\u2066-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
 )
+_BLANK_LETTERS = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0\ufe00-\ufe0e\U000e0100-\U000e01ef]")
 UNSPACED_SCRIPTS = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 _WORD = re.compile(rf"[{UNSPACED_SCRIPTS}]|[^\W{UNSPACED_SCRIPTS}]+(?:[+#]+|'t\b)?")
 
@@ -17,6 +18,20 @@ def visible(text: str) -> str:
     if text.isascii() and text.replace("\n", " ").isprintable():
         return text
     return _INVISIBLE.sub("", text)
+
+
+def reveal(text: str, *, one_line: bool = False) -> str:
+    """The text with each character that a person could not see spelled out."""
+    text = text if one_line else text.replace("\r\n", "\n")
+    plain = " " if one_line else " \n\t"
+
+    def is_hidden(at: int, char: str) -> bool:
+        if char in "\u200c\u200d\ufe0f":  # at home within an emoji or a joined script, and nowhere else
+            before = text[at - 1 : at]
+            return before.isascii() or before in "\u200c\u200d" + char
+        return (not char.isprintable() or bool(_BLANK_LETTERS.match(char))) and char not in plain + "\u00a0\u3000"
+
+    return "".join(f"⟨U+{ord(char):04X}⟩" if is_hidden(at, char) else char for at, char in enumerate(text))
 
 
 def fold(text: str) -> str:

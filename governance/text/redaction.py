@@ -10,7 +10,7 @@ from governance.text.normalise import visible
 MARKER = "[redacted]"
 
 _TOKEN = re.compile(
-    r"""(?=[AGScdeghlnprstwxy])(?<![A-Za-z0-9])(?:
+    r"""(?=[AGSdeghlnprstwxy])(?<![A-Za-z0-9])(?:
       sk-(?:ant|proj|or|svcacct|admin)-[\w-]{8,}
     | sk-(?=[\w-]*[0-9A-Z])[\w-]{20,}
     | [srp]k_(?:live|test)_[A-Za-z0-9]{10,}
@@ -19,7 +19,7 @@ _TOKEN = re.compile(
     | x(?:ox[abeprs]|app)-[\w-]{10,}
     | (?:AKIA|ASIA)[A-Z0-9]{16}
     | AIza[\w-]{30,} | ya29\.[\w.-]{20,} | GOCSPX-[\w-]{20,}
-    | (?:csa|hf|npm|gsk|r8|ntn|shpat|dop_v1|lin_api|sbp)_[A-Za-z0-9]{28,}
+    | (?:hf|npm|gsk|r8|ntn|shpat|dop_v1|lin_api|sbp)_[A-Za-z0-9]{28,}
     | (?:xai|pplx|tvly)-[A-Za-z0-9]{24,} | pypi-[\w-]{40,} | tskey-[\w-]{20,}
     | SG\.[\w-]{16,}\.[\w-]{16,} | AGE-SECRET-KEY-1[A-Z0-9]{40,}
     | eyJ[\w-]{10,}\.[\w-]{8,}(?:\.[\w-]*)?

@@ -1,0 +1,106 @@
+"""The operator's decisions on drafts and payments. A refusal is a CountersignError that says why."""
+
+from decimal import Decimal
+
+from governance.config.fleet import Fleet
+from governance.config.local_time import day_of
+from governance.errors import CountersignError
+from governance.gates import holds, payloads, teaching
+from governance.gates.payloads import DRAFT, PAYMENT, Payload
+from governance.ledger import jobs
+from governance.ledger.database import Tx
+from governance.ledger.schema import hold
+from governance.ledger.schema import proposal as proposal_table
+from governance.review import proposals
+from governance.review.proposals import Proposal
+
+RELEASE_JOB = "release"
+
+
+def approve(tx: Tx, fleet: Fleet, proposal: Proposal, actor: str) -> int:
+    """The caller has checked that this operator saw all of it. Returns the job that releases it."""
+    assert proposal.state == "pending"
+    if proposal.kind == PAYMENT and (problem := over_limit(tx, fleet, payloads.of(proposal))):
+        raise CountersignError(f"{proposal.id} is not confirmed: {problem}. The limits are in fleet.yaml.")
+    proposals.decide(tx, proposal, "approved", actor)
+    holds.update(tx, proposal.id, approved_at=tx.now, deadline=tx.now + holds.UNUSED_AFTER_SECONDS)
+    return jobs.add(tx, RELEASE_JOB, proposal.agent, {"id": proposal.id}, attended=True)
+
+
+def over_limit(tx: Tx, fleet: Fleet, payload: Payload) -> str | None:
+    """Read in the transaction that approves, which holds the write lock: no other confirm can come between."""
+    limits = fleet.limits.payments
+    if not limits or payload.amount is None:
+        return None
+    if (limit := limits.get(payload.currency or "")) is None:
+        return f"limits are set, but none for {payload.currency or 'a payment that names no currency'}"
+    amount = Decimal(payload.amount)
+    if limit.per_payment is not None and amount > limit.per_payment:
+        return f"it is over the limit of {limit.per_payment} {payload.currency} per payment"
+    if limit.per_day is not None and amount + (spent := _confirmed_today(tx, fleet, payload.currency)) > limit.per_day:
+        return f"with {spent} confirmed today, it is over the limit of {limit.per_day} {payload.currency} a day"
+    return None
+
+
+def reject(tx: Tx, proposal: Proposal, actor: str, reason: str) -> bool:
+    if not proposals.decide(tx, proposal, "rejected", actor, note=reason):
+        return False
+    holds.update(tx, proposal.id, deadline=None)
+    teaching.from_rejection(tx, proposal, reason)
+    return True
+
+
+def cancel(tx: Tx, proposal: Proposal, actor: str) -> bool:
+    """Take back an approval that has not been used."""
+    if proposal.state != "approved" or holds.get(tx, proposal.id).used_at:
+        return False
+    proposals.decide(tx, proposal, "undone", actor)
+    holds.update(tx, proposal.id, deadline=None)
+    return True
+
+
+def edit(tx: Tx, original: Proposal, actor: str, body: str) -> Proposal:
+    payload = payloads.of(original)
+    if original.kind != DRAFT:
+        raise CountersignError(f"A payment cannot be edited. Reject {original.id} and say why.")
+    if body == payload.body:
+        raise CountersignError(f"{original.id} already says that.")
+    edited = holds.stage(
+        tx, original.agent, payload.with_body(body, original.id), holds.get(tx, original.id).session, actor
+    )
+    proposals.decide(tx, original, "superseded", actor, superseded_by=edited.id)
+    holds.update(tx, original.id, deadline=None)
+    teaching.from_edit(tx, original, body)
+    return edited
+
+
+def can_edit(tx: Tx, proposal: Proposal) -> bool:
+    return proposal.state in ("pending", "approved", "rejected") and not holds.get(tx, proposal.id).used_at
+
+
+def revive(tx: Tx, proposal: Proposal, actor: str) -> bool:
+    """A draft that did not go out waits again, for a new decision. A payment has to be proposed anew."""
+    if proposal.kind != DRAFT or proposal.state not in ("expired", "failed", "rejected"):
+        return False
+    own = holds.get(tx, proposal.id)
+    if (newest := holds.find(tx, hold.c.agent == own.agent, hold.c.identity == own.identity)[0]) != own:
+        raise CountersignError(f"{proposal.agent} has proposed the same again as {newest.proposal_id}. See that one.")
+    proposals.move(tx, proposal, "pending", actor, decided_at=None, decided_by=None, note="")
+    deadline = tx.now + holds.WAITS_SECONDS[DRAFT]
+    holds.update(tx, proposal.id, deadline=deadline, approved_at=None, used_at=None, used_by=None, outcome="")
+    return True
+
+
+def settle(tx: Tx, proposal: Proposal, actor: str, *, went_out: bool) -> bool:
+    state = "done" if went_out else "failed"
+    return proposal.state == "unknown" and holds.close(tx, proposal, state, f"settled by {actor}", actor)
+
+
+def _confirmed_today(tx: Tx, fleet: Fleet, currency: str | None) -> Decimal:
+    # A failure that an agent reports frees nothing: the money may have moved all the same.
+    counted = proposal_table.c.state.in_(("approved", "done", "unknown", "failed"))
+    recent = holds.find(tx, proposal_table.c.kind == PAYMENT, counted, hold.c.approved_at > tx.now - 26 * holds.HOUR)
+    today = day_of(fleet.schedule, tx.now)
+    own = (each for each in recent if day_of(fleet.schedule, each.approved_at or 0) == today)
+    paid = (payloads.of(proposals.require(tx, each.proposal_id)) for each in own)
+    return sum((Decimal(each.amount) for each in paid if each.amount and each.currency == currency), Decimal(0))

@@ -1,0 +1,177 @@
+"""What an agent can do at the gate: propose, ask, use a permit, report. Nothing here decides."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from governance.config.fleet import Fleet
+from governance.config.home import Home
+from governance.config.settings import Settings
+from governance.errors import BadRequest, Conflict, NotFound, TooMany
+from governance.gates import attachments, flood, holds, notices, outcomes, payloads
+from governance.gates.attachments import Attachment
+from governance.gates.payloads import DRAFT, KINDS, Payload
+from governance.gates.policy import compile_policy
+from governance.hook import matching
+from governance.hook.shell import TooDeep
+from governance.ledger import outbox
+from governance.ledger.database import Ledger, Tx
+from governance.ledger.outbox import Message
+from governance.ledger.schema import hold, request_key
+from governance.review import proposals
+from governance.review.proposals import Proposal
+
+_REFUSAL_STANDS_SECONDS = 24 * holds.HOUR
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    tool: str
+    input: dict[str, Any]
+    call_id: str = ""
+    session: str | None = None
+    cwd: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    decision: str  # allow or hold
+    id: str | None = None
+    state: str | None = None
+    message: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Desk:
+    ledger: Ledger
+    fleet: Fleet
+    settings: Settings
+    home: Home
+    card: Callable[[Tx, Proposal], Message]
+
+    def propose(self, agent: str, payload: Payload, session: str | None = None, key: str | None = None) -> Proposal:
+        with self.ledger.write() as tx:
+            outcomes.pass_deadlines(tx)
+            mine = (request_key.c.agent == agent, request_key.c.key == key)
+            if key and (known := tx.row(request_key.select().where(*mine))):
+                if known["identity"] != payload.identity:
+                    raise Conflict("This Idempotency-Key was used with another payload.")
+                return proposals.require(tx, known["proposal_id"])
+            found = self._standing(tx, agent, payload) or self._stage(tx, agent, payload, session, {})
+            if key and isinstance(found, Proposal):
+                tx.insert(request_key, agent=agent, key=key, identity=payload.identity, proposal_id=found.id)
+        if isinstance(found, TooMany):
+            raise found  # only now, so that the alert is committed
+        return found
+
+    def rule_on(self, agent: str, call: Call) -> Ruling:
+        payloads.check_size(call.input)
+        with self.ledger.read() as tx:
+            policy = compile_policy(tx, self.fleet, self.settings, agent)
+        try:
+            gate = matching.classify(policy, call.tool, call.input)
+        except TooDeep as error:
+            raise BadRequest(str(error)) from None
+        if gate is None:
+            return Ruling("allow")
+        files = self._files(agent, gate, call)
+        sender = gate["name"] if gate["name"] in self.fleet.senders else None
+        payload = payloads.held_call(gate, call.tool, call.input, tuple(files), sender)
+        with self.ledger.write() as tx:
+            outcomes.pass_deadlines(tx)
+            found = self._standing(tx, agent, payload) or self._stage(tx, agent, payload, call.session, files)
+            if isinstance(found, Proposal):
+                return self._ruling(tx, found, payload, call)
+        raise found
+
+    def look_up(self, agent: str, proposal_id: str) -> Proposal:
+        with self.ledger.read() as tx:
+            found = _own(tx, agent, proposal_id)
+            if found.kind not in KINDS or (holds.get(tx, found.id).deadline or tx.now + 1) > tx.now:
+                return found
+        with self.ledger.write() as tx:
+            outcomes.pass_deadlines(tx)
+            return _own(tx, agent, proposal_id)
+
+    def redeem(self, agent: str, proposal_id: str) -> dict[str, Any]:
+        with self.ledger.write() as tx:
+            outcomes.pass_deadlines(tx)
+            found = _own(tx, agent, proposal_id)
+            payload = payloads.of(found) if found.kind in KINDS else None
+            if payload and not payload.sender and holds.use(tx, found, holds.REDEEMED):
+                return payload.released
+        if found.state != "approved":
+            raise Conflict(f"{found.id} is {found.state}, so there is nothing to redeem.")
+        raise Conflict(
+            f"{found.id} is {'sent by Countersign itself' if payload and payload.sender else 'already used'}."
+        )
+
+    def report_redeemed(self, agent: str, proposal_id: str, failed: bool, output: str) -> Proposal:
+        with self.ledger.write() as tx:
+            found = _own(tx, agent, proposal_id)
+            if found.kind not in KINDS or holds.get(tx, found.id).used_by != holds.REDEEMED:
+                raise Conflict(f"{found.id} has not been redeemed.")
+            return _conclude(tx, found, failed, output)
+
+    def report_call(self, agent: str, call: Call, failed: bool, output: str) -> Proposal | None:
+        with self.ledger.write() as tx:
+            used = holds.find(tx, hold.c.agent == agent, hold.c.used_by == f"call:{call.call_id}")
+            calls = (proposals.require(tx, each.proposal_id) for each in used)
+            found = next((each for each in calls if each.payload["tool"] == call.tool), None)
+            return found and _conclude(tx, found, failed, output)
+
+    def _files(self, agent: str, gate: dict[str, Any], call: Call) -> dict[Attachment, bytes]:
+        cwd = str(call.input.get("workdir") or call.cwd or self.fleet.agents[agent].workspace)
+        if line := matching.shell_line(call.tool, call.input):
+            return attachments.read(attachments.named_in_command(line, cwd), cwd, self.home)
+        named = (each for path in payloads.paths(gate, "attachments") for each in matching.values_at(call.input, path))
+        return attachments.read(named, cwd, self.home)
+
+    def _standing(self, tx: Tx, agent: str, payload: Payload) -> Proposal | None:
+        """The proposal that this very payload already is, unless that one is over and done with."""
+        for earlier in holds.find(tx, hold.c.agent == agent, hold.c.identity == payload.identity)[:1]:
+            found = proposals.latest_version(tx, earlier.proposal_id)
+            is_open = found.state in ("pending", "unknown") or (
+                found.state == "approved" and holds.get(tx, found.id).used_by != holds.REDEEMED
+            )
+            was_overruled = found.state in ("rejected", "undone") or found.id != earlier.proposal_id
+            is_recent = tx.now - (found.decided_at or 0) < _REFUSAL_STANDS_SECONDS
+            if is_open or (was_overruled and is_recent and found.kind == DRAFT):
+                return found
+        return None
+
+    def _stage(
+        self, tx: Tx, agent: str, payload: Payload, session: str | None, files: dict[Attachment, bytes]
+    ) -> Proposal | TooMany:
+        if refusal := flood.refusal(tx, self.fleet, agent):
+            return refusal
+        attachments.keep(self.home, files)
+        staged = holds.stage(tx, agent, payload, session)
+        if not flood.is_flooding(tx, agent):
+            outbox.add(tx, self.card(tx, staged), key=flood.cards_key(agent))
+        return staged
+
+    def _ruling(self, tx: Tx, proposal: Proposal, payload: Payload, call: Call) -> Ruling:
+        held, by = holds.get(tx, proposal.id), f"call:{call.call_id}"
+        if held.identity == payload.identity and not payloads.of(proposal).sender:
+            # A host may ask twice about one call. A call without an id cannot be told from its repeat.
+            asks_again = proposal.state == "approved" and bool(call.call_id) and held.used_by == by
+            if asks_again or holds.use(tx, proposal, by):
+                return Ruling("allow", proposal.id, proposal.state)
+        if call.session and call.session != held.session and proposal.state == "pending":
+            tx.change(sa.update(hold).where(hold.c.proposal_id == proposal.id).values(session=call.session))
+        return Ruling("hold", proposal.id, proposal.state, notices.why_held(proposal, held))
+
+
+def _own(tx: Tx, agent: str, proposal_id: str) -> Proposal:
+    found = proposals.get(tx, proposal_id.upper())
+    if found is None or found.agent != agent:  # the same answer, so that another agent's ids stay hidden
+        raise NotFound("You have no proposal with that id.")
+    return found
+
+
+def _conclude(tx: Tx, proposal: Proposal, failed: bool, output: str) -> Proposal:
+    outcomes.record(tx, proposal, "failed" if failed else "done", output or "the tool reported an error")
+    return proposals.require(tx, proposal.id)

@@ -1,0 +1,54 @@
+"""Exact amounts: as an agent states them, and as an operator types them back."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+from iso4217 import Currency
+
+from governance.errors import BadRequest
+
+_DOLLARS = "USD CAD AUD NZD SGD HKD MXN ARS CLP COP TWD BRL"
+_SYMBOLS = {"$": _DOLLARS, "€": "EUR", "£": "GBP EGP", "¥": "JPY CNY", "₹": "INR", "₽": "RUB", "₩": "KRW", "฿": "THB"}
+_MARK = rf"[{''.join(_SYMBOLS)}]|[A-Z]{{3}}"
+_TYPED = re.compile(rf"(?P<before>{_MARK})? ?(?P<number>[0-9][0-9.,' ]*?) ?(?P<after>{_MARK})?[.!]*")
+_GROUPED = re.compile(
+    r"(?P<whole>[1-9]\d{0,2}(?P<mark>[.,' ])\d{3}(?:(?P=mark)\d{3})*|\d+)(?:(?P<point>[.,])(?P<part>\d+))?"
+)
+
+
+def decimals_of(currency: str) -> int:
+    try:
+        decimals = Currency(currency).exponent
+    except ValueError:
+        decimals = None
+    if decimals is None:
+        raise BadRequest(f"currency: {currency[:12]!r} is not an ISO 4217 code such as USD.")
+    return int(decimals)
+
+
+def exact(amount: object, currency: str | None, *, in_minor_units: bool = False) -> str:
+    """The amount with as many decimals as its currency has. It is never rounded."""
+    decimals = decimals_of(currency) if currency else 2
+    written = str(amount).strip()
+    if isinstance(amount, bool) or not re.fullmatch(r"[0-9]{1,15}(?:\.[0-9]{1,30})?", written) or not Decimal(written):
+        raise BadRequest('amount: should be a positive decimal such as "49.00".')
+    value = Decimal(written).scaleb(-decimals if in_minor_units else 0)
+    if len(written.partition(".")[2]) > max(decimals, 2) or value != round(value, decimals):
+        raise BadRequest(f"amount: {currency or 'a payment'} has {decimals} decimal places at most.")
+    return f"{value:.{decimals}f}"
+
+
+def typed_problem(typed: str, amount: str, currency: str | None) -> str | None:
+    """Why what the operator typed does not restate this amount, or None if it does."""
+    match = _TYPED.fullmatch(" ".join(unicodedata.normalize("NFKC", typed).upper().split()))
+    number = _GROUPED.fullmatch(match["number"]) if match else None
+    if match is None or number is None or (number["point"] and number["point"] == number["mark"]):
+        return "I cannot read that as an amount"
+    for mark in filter(None, (match["before"], match["after"])):
+        if currency and currency not in _SYMBOLS.get(mark, mark).split():
+            return f"the payment is in {currency}"
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", match["number"]):  # thousands, or decimals?
+        return None if match["number"] == amount else f"{match['number']} can be read two ways"
+    value = Decimal(re.sub(r"\D", "", number["whole"]) + "." + (number["part"] or "0"))
+    return None if value == Decimal(amount) else "that is not its amount"

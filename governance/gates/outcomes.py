@@ -1,0 +1,64 @@
+"""How a hold ends: by its deadline, or by the result of its release. What the operator must know is sent."""
+
+from governance.gates import holds, payloads
+from governance.gates.holds import Hold
+from governance.gates.payloads import DRAFT
+from governance.ledger import outbox
+from governance.ledger.database import Tx
+from governance.ledger.outbox import Buttons, Message
+from governance.ledger.schema import hold as table
+from governance.review import proposals
+from governance.review.proposals import Proposal
+from governance.text.normalise import clip, fold
+from governance.text.redaction import excerpt
+
+
+def record(tx: Tx, proposal: Proposal, state: str, detail: str = "") -> None:
+    """`done`, `failed` or `unknown`. A success only changes the card."""
+    detail = fold(excerpt(detail, 200)).rstrip(".")
+    if not holds.close(tx, proposal, state, "" if state == "done" else detail) or state == "done":
+        return
+    name = proposal.id
+    if state == "unknown":
+        choices = (("It went out", f"settle {name} done"), ("It did not", f"settle {name} failed"))
+        how = f"Please check, then say “settle {name} done” or “settle {name} failed”. I will not send it again."
+        tell(tx, proposal, f"outcome unknown: {detail}. {how}", (choices,))
+    else:
+        tell(tx, proposal, f"failed: {detail}.", _revive_button(proposal))
+
+
+def pass_deadlines(tx: Tx) -> int:
+    """Run before any decision or release, so that none can slip in between a deadline and its job."""
+    due = holds.find(tx, table.c.deadline <= tx.now)
+    for hold in due:
+        proposal = proposals.require(tx, hold.proposal_id)
+        if proposal.state == "pending":
+            holds.close(tx, proposal, "expired", "no decision")
+        elif proposal.state != "approved":
+            holds.update(tx, proposal.id, deadline=None)
+        elif hold.used_at:
+            record(tx, proposal, "unknown", "it was started, and no result was seen")
+        else:
+            _unused(tx, proposal, hold)
+    return len(due)
+
+
+def tell(tx: Tx, proposal: Proposal, news: str, buttons: Buttons = ()) -> None:
+    party = clip(fold(payloads.of(proposal).party), 60)
+    outbox.add(tx, Message(f"⚠️ {proposal.id} · {proposal.agent}{f' to {party}' if party else ''} · {news}", buttons))
+
+
+def _unused(tx: Tx, proposal: Proposal, hold: Hold) -> None:
+    lapses = (hold.approved_at or 0) + holds.PERMIT_SECONDS[proposal.kind]
+    if lapses <= tx.now:
+        holds.close(tx, proposal, "expired", "approved, but never used")
+        news = "nothing was sent" if proposal.kind == DRAFT else "nothing was paid. The agent has to propose it again"
+        tell(tx, proposal, f"your approval lapsed unused, so {news}.", _revive_button(proposal))
+    else:
+        holds.update(tx, proposal.id, deadline=lapses)
+        news = f"approved, but not sent yet: {hold.outcome or 'the agent has not picked it up'}. It may for 24 hours."
+        tell(tx, proposal, news, ((("Cancel it", f"undo {proposal.id}"),),))
+
+
+def _revive_button(proposal: Proposal) -> Buttons:
+    return ((("Revive", f"revive {proposal.id}"),),) if proposal.kind == DRAFT else ()

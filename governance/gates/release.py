@@ -1,0 +1,77 @@
+"""The job that follows an approval: send it ourselves, once, or wake the agent that holds the permit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from governance.config.fleet import Fleet
+from governance.config.home import Home
+from governance.config.settings import Settings
+from governance.errors import CountersignError
+from governance.gates import holds, notices, outcomes, payloads, senders
+from governance.ledger import audit, facts
+from governance.ledger.database import Ledger
+from governance.ledger.jobs import Job, Receipt
+from governance.review import proposals
+from governance.review.proposals import Proposal
+
+Wake = Callable[[str, str | None, str, dict[str, Any]], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class Release:
+    ledger: Ledger
+    fleet: Fleet
+    settings: Settings
+    home: Home
+    wake: Wake
+
+    def run(self, job: Job) -> Receipt:
+        if "id" not in job.args:
+            raise CountersignError("A release follows `send` or `confirm`, and cannot be run by itself.")
+        with self.ledger.write() as tx:
+            outcomes.pass_deadlines(tx)
+            proposal = proposals.require(tx, job.args["id"])
+            hold, sender = holds.get(tx, proposal.id), payloads.of(proposal).sender
+            if proposal.state == "approved" and hold.used_by == holds.SENDER:  # an earlier attempt died
+                outcomes.record(tx, proposal, "unknown", "Countersign stopped in the middle of sending it")
+            # The permit is spent, and that is committed, before anything leaves.
+            may_go = (
+                holds.use(tx, proposal, holds.SENDER) if sender else proposal.state == "approved" and not hold.used_at
+            )
+            key = f"{proposal.id}-{facts.identity(tx)}-{proposal.digest[:12]}"
+        problem = ""
+        if may_go and sender:
+            self._send(proposal, sender, key)
+        elif may_go:
+            problem = self._wake(proposal, hold.session)
+        with self.ledger.read() as tx:
+            return {"state": proposals.require(tx, proposal.id).state, "problem": problem}
+
+    def _send(self, proposal: Proposal, sender: str, key: str) -> None:
+        state, detail = "done", ""
+        try:
+            if sender not in self.fleet.senders:
+                raise senders.NotSent(f"senders.{sender} is no longer in fleet.yaml")
+            senders.send(self.fleet.senders[sender], proposal, key, self.settings, self.home)
+        except (senders.NotSent, senders.Uncertain) as error:
+            state, detail = "failed" if isinstance(error, senders.NotSent) else "unknown", str(error)
+        with self.ledger.write() as tx:
+            outcomes.record(tx, proposals.require(tx, proposal.id), state, detail)
+
+    def _wake(self, proposal: Proposal, session: str | None) -> str:
+        handed = {"id": proposal.id, **payloads.of(proposal).released}
+        try:
+            woken = proposal.agent in self.fleet.agents and self.wake(
+                proposal.agent, session, notices.released(proposal), handed
+            )
+        except CountersignError as error:
+            with self.ledger.write() as tx:
+                holds.update(tx, proposal.id, outcome="the agent could not be woken")
+                news = f"approved, but the agent could not be woken: {error} It goes out if the agent tries again."
+                outcomes.tell(tx, proposal, news)
+            return f"The agent could not be woken: {error}"
+        if woken:
+            with self.ledger.write() as tx:
+                audit.record(tx, "agent.woken", proposal.id)
+        return ""
