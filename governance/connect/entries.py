@@ -90,6 +90,8 @@ class Entry(BaseModel, frozen=True):
     def _is_ours(self, held: Any) -> bool:
         if isinstance(held, str):
             return held == self.mark
+        if self.optional:  # as a whole string: one home's path can begin with another's
+            return json.dumps(self.mark) in json.dumps(held)
         # A group of hooks to which somebody has added their own is no longer ours to remove.
         parts = (value_at(held, ("hooks",)) if self.listed else None) or [held]
         return all(json.dumps(self.mark)[1:-1] in json.dumps(each) for each in parts)

@@ -115,6 +115,15 @@ def test_what_was_added_since_survives_a_disconnection(claude, world):
     assert json.loads(claude.hooks_file.read_text()) == {"hooks": {"PreToolUse": [THEIR_GROUP]}, "model": "m"}
 
 
+def test_another_homes_mcp_server_is_left_alone(world):
+    theirs = f'[mcp_servers.countersign]\nenv = {{COUNTERSIGN_HOME = "{world.home.root}2"}}\n'
+    put(world, {".codex/config.toml": theirs})
+    Host(world, "codex").connect()
+    assert "another MCP server" in check(world)[1]
+    world.run("disconnect", "desk", "--yes")
+    assert (world.root / ".codex/config.toml").read_text() == theirs
+
+
 def test_new_worktrees_are_covered(claude, world):
     make_repository(claude.workspace)
     claude.connect()
