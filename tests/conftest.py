@@ -10,6 +10,7 @@ from governance.ledger import runner
 from governance.ledger.database import open_ledger
 from tests.fakes.model import FakeModel
 from tests.fakes.telegram import FakeTelegram
+from tests.handset import Handset
 from tests.world import World
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
@@ -61,3 +62,12 @@ def telegram(world):
     yield fake
     fake.close()
     assert fake.violations == []
+
+
+@pytest.fixture
+def phone(world, telegram, monkeypatch):
+    monkeypatch.setenv("COUNTERSIGN_HOME", str(world.home.root))
+    monkeypatch.setenv("PTB_TIMEDELTA", "1")
+    handset = Handset(world, telegram)
+    yield handset
+    handset.stop()

@@ -91,8 +91,8 @@ class World:
         for _ in range(0, len(rules), 5):
             self.run("run", "reflector", "--agent", agent)
 
-    def open(self):
-        return Countersign.open(self.home)
+    def open(self, ledger=None):
+        return Countersign.open(self.home, ledger)
 
     def attempt(self, *arguments, typed=""):
         out, err = _Captured(), _Captured()
@@ -130,8 +130,8 @@ class World:
         with self.open().ledger.read() as tx:
             return [row["text"] for row in tx.rows(outbox_table.select().order_by(outbox_table.c.id))]
 
-    def deliver_outbox(self):
-        with self.open().ledger.write() as tx:
+    def deliver_outbox(self, ledger=None):
+        with self.open(ledger).ledger.write() as tx:
             outbox.address(tx, [OPERATOR])
             while row := outbox.next_due(tx):
                 outbox.mark_sent(tx, row["id"], row["id"])

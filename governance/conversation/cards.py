@@ -88,7 +88,7 @@ class Cards:
 
 
 def buttons(proposal: Proposal) -> Buttons:
-    verbs = {"pending": ("Apply", "Reject", "Edit", "Why"), "superseded": ("Why",), "undone": ("Why",)}
+    verbs = {"pending": ("Apply", "Reject", "Edit", "Why"), "superseded": ("Why",), "undone": ("Revive", "Why")}
     return (tuple((verb, f"{verb.lower()} {proposal.id}") for verb in verbs.get(proposal.state, ("Undo", "Why"))),)
 
 

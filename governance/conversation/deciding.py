@@ -7,7 +7,7 @@ from governance.conversation.cards import Cards, rule_line
 from governance.conversation.phrases import Intent
 from governance.conversation.seat import Answer, Seat
 from governance.errors import CountersignError
-from governance.learning import rulebook
+from governance.learning import lessons, rulebook
 from governance.ledger import jobs, outbox
 from governance.ledger.database import Tx
 from governance.ledger.outbox import Message
@@ -62,6 +62,10 @@ class Deciding:
             else:
                 self._decide(each, self._review.undo, settled=("undone",))
 
+    def revive(self, intent: Intent) -> None:
+        for each in self._named(intent.ids):
+            self._decide(each, self._review.revive, settled=("approved", "done"))
+
     def edit(self, intent: Intent) -> None:
         for original in self._named(intent.ids):
             if not intent.text:
@@ -96,7 +100,7 @@ class Deciding:
         else:
             self.apply(Intent("apply", (named[1].id,)))
             if self._to_carry_out:
-                self._decide(named[0], self._review.undo, settled=())
+                lessons.make_room(self._tx, named[1].id, named[0].id)
 
     def finish(self, *, quiet: bool) -> Answer:
         """Queue the job that writes the files, in the same transaction as the decision."""
@@ -127,11 +131,8 @@ class Deciding:
         )
         outbox.mark_cards_stale(self._tx, proposal.id)
         if is_error:
-            way_back = (
-                f" {self._seat.phrase(f'undo {proposal.id}')} takes that back."
-                if proposal.state in ("done", "rejected")
-                else ""
-            )
+            verb = {"done": "undo", "rejected": "undo", "undone": "revive"}.get(proposal.state)
+            way_back = f" {self._seat.phrase(f'{verb} {proposal.id}')} takes that back." if verb else ""
             self.answer.errors.append(f"{text}, so nothing changed.{way_back}")
         else:
             self._tell(f"{text}.")

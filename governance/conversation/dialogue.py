@@ -21,8 +21,8 @@ from governance.review import listings, proposals
 from governance.review.decisions import Review
 from governance.text.normalise import plural
 
-_DECIDING = ("apply", "reject", "undo", "edit", "allow", "replace")
-_SHOWN_ON_THE_CARD = ("apply", "reject", "undo", "send")
+_DECIDING = ("apply", "reject", "undo", "edit", "allow", "replace", "revive")
+_SHOWN_ON_THE_CARD = ("apply", "reject", "undo", "send", "revive")
 
 
 class Dialogue:

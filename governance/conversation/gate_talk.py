@@ -16,7 +16,7 @@ from governance.text.normalise import clip
 from governance.text.redaction import redact
 
 FRESH_SECONDS = 120
-VERBS = ("send", "confirm", "revive", "settle")
+VERBS = ("send", "confirm", "settle")
 
 
 class GateTalk:

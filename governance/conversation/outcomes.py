@@ -34,7 +34,7 @@ def report(tx: Tx, files: RuleFiles, job: Job) -> Receipt:
     decided = [proposals.require(tx, each) for each in job.args["ids"]]
     stopped = sorted((each for each in decided if each.obstacle), key=_obstacle_key)
     questions = [_question(tx, files, seat, list(alike)) for _, alike in groupby(stopped, _obstacle_key)]
-    done = "\n\n".join(filter(None, (_applied(tx, files, seat, decided), _taken_out(tx, decided))))
+    done = "\n\n".join(filter(None, (_applied(tx, files, seat, decided), _taken_out(tx, seat, decided))))
     if chat_id and not outbox.has_had(tx, f"report:{job.id}"):
         outbox.withdraw(tx, f"promise:{job.id}")
         # After a tap, the card itself changes to say what happened.
@@ -50,22 +50,29 @@ def _applied(tx: Tx, files: RuleFiles, seat: Seat, decided: list[Proposal]) -> s
         lines += ["", f"{', '.join(files.readers(agent))} ({short_path(str(files.main(agent)))}):"]
         for each in own:
             lines.append(rule_line(each))
-            lesson = lessons.of(each)
-            earlier = (proposals.require(tx, old) for old in (lesson.reverses, lesson.replaces) if old)
-            lines += [f"It supersedes {old.id}." for old in earlier if old.superseded_by == each.id]
+            lines += [
+                f"It supersedes {old.id}."
+                for old in proposals.superseded_by(tx, each.id)
+                if audit.has_happened(tx, "rule.written", old.id)
+            ]
     if not live:
         return ""
     way_back = f"To take one out again: {seat.phrase(f'undo {live[0].id}')}."
     return "\n".join([f"✅ Applied {plural(len(live), 'lesson')}", *lines, "", way_back])
 
 
-def _taken_out(tx: Tx, decided: list[Proposal]) -> str:
+def _taken_out(tx: Tx, seat: Seat, decided: list[Proposal]) -> str:
     lines = []
     for each in decided:
         if each.state == "undone":
             left = [short_path(row["path"]) for row in rulebook.placements(tx, each.id)]
             result = f"Undone, but not yet out of {', '.join(left)}" if left else "↩️ Undone and taken out"
             lines.append(f"{result}:\n{rule_line(each, each.agent)}")
+            for old in proposals.superseded_by(tx, each.id):
+                if audit.has_happened(tx, "rule.written", old.id):
+                    lines.append(
+                        f"{old.id}, which it superseded, stays out unless you say {seat.phrase(f'revive {old.id}')}."
+                    )
     return "\n".join(lines)
 
 
@@ -89,7 +96,14 @@ def _question(tx: Tx, files: RuleFiles, seat: Seat, stopped: list[Proposal]) -> 
     if not choices:
         return Message(f"{lead}\nThere is no rule of mine to retire. Retire some of your own text there, then {again}.")
     how = seat.phrase(f"replace {choices[0].id} with {first.id}")
-    text = "\n".join([lead, f"Which rule should I retire? For example: {how}.", "", *map(rule_line, choices)])
+    text = "\n".join(
+        [
+            lead,
+            f"Which rule should I retire? For example: {how}. To make more room, undo others first.",
+            "",
+            *map(rule_line, choices),
+        ]
+    )
     row = [(f"Retire {each.id}", f"replace {each.id} with {first.id}") for each in choices]
     return Message(text, tuple(tuple(row[at : at + 3]) for at in range(0, len(row), 3)))
 

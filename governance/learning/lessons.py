@@ -66,7 +66,7 @@ def known(tx: Tx, agents: Collection[str]) -> list[Proposal]:
     return proposals.find(tx, "pending", *IN_FORCE, "rejected", "undone", kind=KIND, agents=agents)
 
 
-def same_text(tx: Tx, rule: str, agents: Collection[str]) -> Proposal | None:
+def same_text(tx: Tx, rule: str, evidence: Evidence, agents: Collection[str]) -> Proposal | None:
     """The lesson with this very wording or, if the operator reworded that, the one that it became."""
     wanted = fingerprint(rule)
     states = ("pending", *IN_FORCE, "rejected", "undone", "superseded")
@@ -76,8 +76,27 @@ def same_text(tx: Tx, rule: str, agents: Collection[str]) -> Proposal | None:
         while each.superseded_by and of(successor := proposals.require(tx, each.superseded_by)).edit_of == each.id:
             each = successor
         if each.state != "superseded":  # saying a reversed rule again reverses it back
-            return each
+            return None if is_taught_anew(each, evidence) else each
     return None
+
+
+def is_taught_anew(lesson: Proposal, evidence: Evidence) -> bool:
+    """The operator took the rule out, and has since said it again."""
+    return lesson.state == "undone" and evidence.basis == "typed" and (evidence.at or 0) > (lesson.decided_at or 0)
+
+
+def was_said_after(tx: Tx, lesson: Proposal, evidence: Evidence) -> bool:
+    times = (each.at or 0 for each in evidence_for(tx, lesson.id) if each.basis == "typed")
+    return lesson.state in ("pending", *IN_FORCE) and evidence.at is not None and max(times, default=0) > evidence.at
+
+
+def make_room(tx: Tx, lesson_id: str, retiring: str | None) -> None:
+    """Name the rule that goes when this one comes in, and only then."""
+    facts.put(tx, f"retires:{lesson_id}", retiring or "")
+
+
+def retires(tx: Tx, lesson_id: str) -> str | None:
+    return facts.get(tx, f"retires:{lesson_id}") or None
 
 
 def as_json(tx: Tx, proposal: Proposal) -> dict[str, Any]:

@@ -132,7 +132,7 @@ class Reflector:
             if not isinstance(each.evidence, Evidence) or each.discarded_for:
                 if len(receipt["discarded"]) < _MAX_CONSIDERED:
                     receipt["discarded"].append(candidates.add(tx, agent, each.rule, each.evidence, each.discarded_for))
-            elif same := lessons.same_text(tx, each.rule, self._files.sharing(agent)):
+            elif same := lessons.same_text(tx, each.rule, each.evidence, self._files.sharing(agent)):
                 if lessons.add_evidence(tx, same, each.evidence):
                     receipt["restated"].append(same.id)
             elif len(fresh | {wording}) <= MAX_LESSONS:

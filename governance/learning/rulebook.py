@@ -68,12 +68,14 @@ class Rulebook:
             obstacle = {"kind": kind, "path": str(path or ""), "detail": _cause(error)}
             with self._ledger.write() as tx:
                 proposals.move(tx, lesson, "pending", obstacle=obstacle, decided_at=None, decided_by=None)
+                lessons.make_room(tx, lesson.id, None)
             return False
         with self._ledger.write() as tx:
             if not proposals.move(tx, lesson, "done"):
                 return False  # undone meanwhile; its placement is known, so it comes out again
             for old in _replaced_by(tx, lesson):
                 proposals.move(tx, old, "superseded", superseded_by=lesson.id)
+            lessons.make_room(tx, lesson.id, None)
             records.add(tx, _as_memory(tx, lesson, path))
         return True
 
@@ -138,6 +140,7 @@ class Rulebook:
 
         try:
             commit = self._history.change(path, edit, f"Take out {lesson_id}") if path.exists() else None
+            _remove_if_only_ours(path)
         except (CountersignError, OSError) as error:
             return f"{lesson_id} is still in {path}: {_cause(error)}. I keep trying."
         with self._ledger.write() as tx:
@@ -171,13 +174,28 @@ class Rulebook:
                     # A tracked file in another worktree gets the rule the way it gets everything: from git.
                     if path == main or not (isinstance(error, Obstacle) and error.kind == "tracked"):
                         problems.setdefault(lesson.agent, f"{lesson.id} is not in {path}: {_cause(error)}.")
+        for agent, missing in self._missing([each for each in live if each.agent not in problems], placed).items():
+            where = self._files.main(agent)
+            problems[agent] = (
+                f"{missing} is no longer in {where}. “apply {missing}” writes it again; “undo {missing}” retires it."
+            )
         with self._ledger.write() as tx:
             for agent in self._fleet.agents:
                 if agent in problems:
-                    incidents.report(tx, agent, "rule_not_copied", problems[agent], urgent=False)
+                    incidents.report(tx, agent, "rule_missing", problems[agent], urgent=False)
                 else:
-                    incidents.resolve(tx, agent, "rule_not_copied")
+                    incidents.resolve(tx, agent, "rule_missing")
         return copied
+
+    def _missing(self, live: Sequence[Proposal], placed: set[tuple[str, Path]]) -> dict[str, str]:
+        """For each agent, rules that were written and that an editor or a `git pull` has since removed."""
+        present = {path: _rule_ids(path) for path in {self._files.main(each.agent) for each in live}}
+        missing: dict[str, list[str]] = {}
+        for each in live:
+            path = self._files.main(each.agent)
+            if (each.id, path) in placed and each.id not in (present[path] or ()) and present[path] is not None:
+                missing.setdefault(each.agent, []).append(each.id)
+        return {agent: " ".join(ids[:10]) for agent, ids in missing.items()}
 
 
 def placements(tx: Tx, lesson_id: str) -> Sequence[Row]:
@@ -186,12 +204,24 @@ def placements(tx: Tx, lesson_id: str) -> Sequence[Row]:
 
 def forget_if_missing(tx: Tx, lesson_id: str) -> bool:
     """If somebody has deleted the rule from a file, have it written there again."""
-    missing = []
-    for row in placements(tx, lesson_id):
-        with suppress(CountersignError, OSError):
-            missing += [row["path"]] * (lesson_id not in RuleDocument(files.read(Path(row["path"]))).rule_ids())
+    found = {row["path"]: _rule_ids(Path(row["path"])) for row in placements(tx, lesson_id)}
+    missing = [path for path, ids in found.items() if ids is not None and lesson_id not in ids]
     tx.change(placement.delete().where(placement.c.proposal_id == lesson_id, placement.c.path.in_(missing)))
     return bool(missing)
+
+
+def _rule_ids(path: Path) -> list[str] | None:
+    """None where that cannot be told."""
+    with suppress(CountersignError, OSError):
+        return RuleDocument(files.read(path)).rule_ids() if path.parent.is_dir() else None
+    return None
+
+
+def _remove_if_only_ours(path: Path) -> None:
+    """An empty AGENTS.md that we told git to ignore would hide the one that the operator writes later."""
+    checkout = checkout_of(path) if path.name == "AGENTS.md" and path.exists() and not path.stat().st_size else None
+    if checkout and checkout.stop_ignoring(path):
+        path.unlink()
 
 
 def _make_fit(document: RuleDocument, before: bytes, limits: Sequence[RuleFile], budget_chars: int) -> None:
@@ -210,7 +240,7 @@ def _make_fit(document: RuleDocument, before: bytes, limits: Sequence[RuleFile],
 
 
 def _replaced_by(tx: Tx, lesson: Proposal) -> list[Proposal]:
-    named = filter(None, (lessons.of(lesson).replaces, lessons.of(lesson).reverses))
+    named = filter(None, (lessons.of(lesson).replaces, lessons.of(lesson).reverses, lessons.retires(tx, lesson.id)))
     current = (proposals.latest_version(tx, each) for each in named)
     return [each for each in current if each.id != lesson.id and each.state in ("pending", *IN_FORCE)]
 

@@ -55,7 +55,7 @@ class Skeptic:
             return _receipt(tx, candidate) | spent
 
     def _merge_same_text(self, tx: Tx, candidate: Candidate) -> bool:
-        if same := lessons.same_text(tx, candidate.rule, self._files.sharing(candidate.agent)):
+        if same := lessons.same_text(tx, candidate.rule, _evidence(candidate), self._files.sharing(candidate.agent)):
             _merge(tx, candidate, same)
         return same is not None
 
@@ -80,13 +80,16 @@ class Skeptic:
             and verdict.verdict == "reject"
             and not (verdict.reverses and reversed_one and by_operator)
         )
-        if duplicate:
+        if duplicate and not lessons.is_taught_anew(duplicate, evidence):
             _merge(tx, candidate, proposals.latest_version(tx, duplicate.id))
         elif rejected:
             candidates.settle(tx, candidate, "discarded", reason=f"the skeptic rejected it: {reason}")
         elif reversed_one and reversed_one.state in lessons.IN_FORCE and not by_operator:
             why = f"it contradicts your rule {reversed_one.id}, and does not come from your own words"
             candidates.settle(tx, candidate, "discarded", reason=why)
+        elif reversed_one and lessons.was_said_after(tx, reversed_one, evidence):
+            # A backlog is read newest first, so the older word can arrive second.
+            candidates.settle(tx, candidate, "discarded", reason=f"you said the opposite later, in {reversed_one.id}")
         else:
             near = related[0] if related and _likeness(candidate, related[0]) >= likeness.NEAR else None
             lesson = Lesson(

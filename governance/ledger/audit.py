@@ -19,5 +19,9 @@ def subjects(tx: Tx, action: str, since: float, actor: str = SYSTEM) -> list[str
     return list(dict.fromkeys(row["subject"] for row in tx.rows(audit.select().where(*found).order_by(audit.c.id))))
 
 
+def has_happened(tx: Tx, action: str, subject: str) -> bool:
+    return bool(tx.count(audit, audit.c.subject == subject, audit.c.action == action))
+
+
 def trail(tx: Tx, subject: str) -> Sequence[Row]:
     return tx.rows(audit.select().where(audit.c.subject == subject).order_by(audit.c.id))

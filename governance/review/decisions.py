@@ -41,6 +41,14 @@ class Review:
             return proposals.move(tx, proposal, "pending", actor, decided_at=None, decided_by=None, note="")
         return proposals.decide(tx, proposal, "undone", actor)
 
+    def revive(self, tx: Tx, proposal: Proposal, actor: str) -> bool:
+        """Put back in force what was undone, or superseded by something that is itself gone."""
+        if proposal.state not in ("undone", "superseded"):
+            return False
+        if proposals.latest_version(tx, proposal.id).state not in ("undone", "rejected"):
+            return False
+        return proposals.decide(tx, proposal, "approved", actor, superseded_by=None)
+
     def edit(self, tx: Tx, original: Proposal, actor: str, text: str) -> Proposal:
         if original.state == "superseded":
             raise CountersignError(f"{original.id} was replaced by {original.superseded_by}. Edit that one.")

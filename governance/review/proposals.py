@@ -20,7 +20,8 @@ _NEXT_STATES = {
     "failed": {"pending"},
     "done": {"undone", "superseded"},
     "rejected": {"pending", "superseded"},
-    "undone": {"superseded"},
+    "undone": {"superseded", "approved"},
+    "superseded": {"approved"},
 }
 
 
@@ -102,6 +103,11 @@ def require(tx: Tx, proposal_id: str) -> Proposal:
 def latest_version(tx: Tx, proposal_id: str) -> Proposal:
     found = require(tx, proposal_id)
     return latest_version(tx, found.superseded_by) if found.superseded_by else found
+
+
+def superseded_by(tx: Tx, proposal_id: str) -> list[Proposal]:
+    query = table.select().where(table.c.state == "superseded", table.c.superseded_by == proposal_id)
+    return [Proposal(**row) for row in tx.rows(query)]
 
 
 def find(

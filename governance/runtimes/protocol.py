@@ -86,7 +86,7 @@ class Runtime(Protocol):
         """Where rules go: the workspace's file first, then those of other worktrees."""
 
     def instruction_files(self, agent: Agent) -> list[Path]:
-        """The workspace's own instruction files that the host loads."""
+        """The instruction files that the host loads for this agent, other than its rule file."""
 
     def discover(self) -> list[tuple[str, Agent]]:
         """The agents that this host has on this machine, each with a suggested name."""

@@ -36,14 +36,25 @@ class Checkout:
 
     def ignore_locally(self, path: Path) -> None:
         """List the file in info/exclude, which teammates never get."""
-        pattern = os.fsencode("/" + re.sub(r"([\\*?\[ ])", r"\\\1", path.relative_to(self.root).as_posix()))
-        exclude = self.common_folder / "info" / "exclude"
+        pattern, exclude = self._exclusion(path)
         exclude.parent.mkdir(exist_ok=True)
         with exclude.open("a+b") as file:
             file.seek(0)
             content = file.read()
             if pattern not in content.splitlines():
                 file.write((b"" if content.endswith(b"\n") or not content else b"\n") + pattern + b"\n")
+
+    def stop_ignoring(self, path: Path) -> bool:
+        pattern, exclude = self._exclusion(path)
+        lines = exclude.read_bytes().splitlines(keepends=True) if exclude.exists() else []
+        if was_listed := pattern + b"\n" in lines:
+            lines.remove(pattern + b"\n")
+            exclude.write_bytes(b"".join(lines))
+        return was_listed
+
+    def _exclusion(self, path: Path) -> tuple[bytes, Path]:
+        pattern = "/" + re.sub(r"([\\*?\[ ])", r"\\\1", path.relative_to(self.root).as_posix())
+        return os.fsencode(pattern), self.common_folder / "info" / "exclude"
 
 
 def checkout_of(path: Path) -> Checkout | None:

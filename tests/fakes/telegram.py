@@ -1,5 +1,6 @@
 """The Bot API, with its offsets, long polls, limits and errors."""
 
+import email
 import itertools
 import json
 import threading
@@ -17,6 +18,7 @@ class FakeTelegram(FakeServer):
     def __init__(self):
         super().__init__()
         self.messages = []  # what the bot has sent, as it now reads after any edits
+        self.clock_skew = 0
         self.toasts = []
         self.polls = []
         self.updates = []  # not yet confirmed
@@ -24,9 +26,12 @@ class FakeTelegram(FakeServer):
         self._ids = itertools.count(100)
         self._arrived = threading.Condition()
 
+    def now(self):
+        return int(time.time()) + self.clock_skew
+
     def say(self, text, user=OPERATOR, kind="message", **extra):
         chat = {"id": user, "type": "private"}
-        message = {"message_id": next(self._ids), "date": int(time.time()), "chat": chat, "from": _user(user)}
+        message = {"message_id": next(self._ids), "date": self.now(), "chat": chat, "from": _user(user)}
         return self.push({kind: {**message, "text": text, **extra}})
 
     def tap(self, message, label, user=OPERATOR):
@@ -49,7 +54,7 @@ class FakeTelegram(FakeServer):
         _, bot, method = path.split("/")
         if bot != f"bot{TOKEN}":
             return refusal(401, "Unauthorized")
-        fields = dict(parse_qsl(raw.decode()))
+        fields = _form(headers, raw)
         fields |= {key: json.loads(fields[key]) for key in _JSON_FIELDS if key in fields}
         if method == "getUpdates":
             self.polls.append(time.monotonic())
@@ -78,7 +83,13 @@ class FakeTelegram(FakeServer):
     def _sendMessage(self, fields):
         _check_text(fields)
         chat = {"id": int(fields["chat_id"]), "type": "private"}
-        self.messages.append({**fields, "message_id": next(self._ids), "date": int(time.time()), "chat": chat})
+        self.messages.append({**fields, "message_id": next(self._ids), "date": self.now(), "chat": chat})
+        return _public(self.messages[-1])
+
+    def _sendDocument(self, fields):
+        assert fields["document"], "the file is empty"
+        chat = {"id": int(fields["chat_id"]), "type": "private"}
+        self.messages.append({**fields, "text": "", "message_id": next(self._ids), "date": self.now(), "chat": chat})
         return _public(self.messages[-1])
 
     def _editMessageText(self, fields):
@@ -100,6 +111,17 @@ class FakeTelegram(FakeServer):
 def refusal(status, description, **parameters):
     body = {"ok": False, "error_code": status, "description": description}
     return status, {**body, "parameters": parameters} if parameters else body
+
+
+def _form(headers, raw):
+    if not headers.get("content-type", "").startswith("multipart/"):
+        return dict(parse_qsl(raw.decode()))
+    form = email.message_from_bytes(f"Content-Type: {headers['content-type']}\r\n\r\n".encode() + raw)
+    parts = {part.get_param("name", header="content-disposition"): part for part in form.get_payload()}
+    return {
+        name: part.get_payload(decode=True) if part.get_filename() else part.get_payload()
+        for name, part in parts.items()
+    }
 
 
 def _check_text(fields):

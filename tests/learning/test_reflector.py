@@ -75,7 +75,9 @@ def test_countersign_never_learns_from_its_own_output(world, model):
     digest, cards = world.run("run", "digest"), world.run("pending")
     report = world.run("apply", "all")
     recall = f"<countersign-recall>{rules[0]}</countersign-recall>"
-    for n, output in enumerate((digest, cards, report, world.rule_file().read_text(), recall, world.run("rules"))):
+    for n, output in enumerate(
+        (digest, cards, report, world.rule_file().read_text(), recall, world.run("why", "L1"), world.run("rules"))
+    ):
         assert rules[0] in output
         world.talk(f"What do you make of it?\n{output}", ("automation", output), ("tool", output), session=f"day-{n}")
     assert world.reflect()["restated"] == []

@@ -1,5 +1,6 @@
 import os
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -11,7 +12,7 @@ from governance.history.block import RuleDocument
 from governance.history.commits import History
 from governance.ledger import jobs
 from governance.review import proposals
-from tests.world import git, make_repository
+from tests.world import append, git, make_repository
 
 RULES = ("Never ship on a Friday.", "Always sign off with your name.", "Never book a table before noon.")
 
@@ -265,3 +266,49 @@ def test_a_rule_applies_without_chroma_and_indexing_waits(taught):
     with taught.open().ledger.read() as tx:
         assert len(jobs.unfinished(tx, "index")) == 1
     assert "Chroma is not running" in taught.run("run", "index")
+
+
+def test_a_replacement_that_still_does_not_fit_retires_nothing(taught):
+    taught.add_agent("scout", rule_budget_chars=200)
+    taught.run("apply", "L1", "L2")
+    taught.run("edit", "L3", "Never book a table before noon, " + "not even for a regular, " * 3 + "ever.")
+    assert "does not fit" in taught.attempt("replace", "L1", "with", "L4").err
+    assert [each["id"] for each in taught.json("rules")] == ["L1", "L2"]
+
+
+def test_a_rule_that_was_superseded_or_undone_can_come_back(taught):
+    taught.run("apply", "L1")
+    taught.teach("Always ship on a Friday.")
+    taught.run("apply", "L4")
+    assert "already superseded" in taught.attempt("revive", "L1").err
+    assert "revive L1" in taught.run("undo", "L4")
+    taught.run("revive", "L1")
+    assert RuleDocument(taught.rule_file().read_bytes()).rule_ids() == ["L1"]
+    taught.run("undo", "L1")
+    append(taught.logs() / "later.jsonl", {"time": time.time() + 1, "speaker": "operator", "text": RULES[0]})
+    taught.reflect()
+    assert RULES[0] in taught.pending()
+
+
+def test_rules_that_a_pull_has_wiped_reach_the_digest(taught):
+    taught.run("apply", "L1")
+    taught.rule_file().write_text("A teammate's file.\n")
+    taught.run("run", "rulebook")
+    assert "L1 is no longer in" in taught.run("run", "digest")
+    taught.run("apply", "L1")
+    assert taught.json("incidents") == []
+
+
+def test_the_last_undo_leaves_nothing_that_would_hide_a_later_agents_md(taught):
+    make_repository(taught.root / "scout")
+    taught.run("apply", "L1")
+    taught.run("undo", "L1")
+    assert not taught.rule_file().exists()
+    taught.rule_file().write_text("Mine.\n")
+    assert git(taught.root / "scout", "status", "--porcelain") == "?? AGENTS.md\n"
+
+
+def test_rules_of_a_claude_code_agent_above_others_name_them_too(taught):
+    taught.add_agent("scout", "claude-code", workspace=taught.root)
+    taught.add_agent("shop", "claude-code")
+    assert "L1 · scout, shop\n" in taught.run("pending")

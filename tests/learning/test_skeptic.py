@@ -2,6 +2,7 @@ import pytest
 
 from governance.learning.skeptic import MAX_ROUNDS
 from tests.fakes.model import KEEP, Raw, proposed_rule
+from tests.world import append
 
 PNPM, NPM = "Use pnpm, not npm.", "Use npm, not pnpm."
 
@@ -124,3 +125,11 @@ def test_auto_apply_covers_typed_words_that_a_model_kept(world, model):
     world.configure(models={"provider": "none"})
     world.teach("Never ship on a Friday.")
     assert "Never ship on a Friday." in world.pending()
+
+
+def test_the_later_word_wins_whatever_is_read_first(world):
+    append(world.logs() / "old.jsonl", {"time": "2026-10-01T09:00:00Z", "speaker": "operator", "text": PNPM})
+    world.talk(NPM)
+    world.reflect("--since", "24h")
+    world.reflect()
+    assert world.pending() == [NPM] and "you said the opposite later, in L1" in world.run("rejected")

@@ -23,7 +23,7 @@ def at(world):
             with countersign.ledger.read() as tx:
                 due = jobs.startable(tx)
             if not due:
-                world.deliver_outbox()
+                world.deliver_outbox(countersign.ledger)
                 return world.outbox()
             countersign.runner.run(due[-1].id)  # the newest first: the worst order for a digest
 

@@ -8,7 +8,7 @@ from governance.conversation.phrases import Intent, nearest, parse
     [
         ("show pending lessons", Intent("pending")),
         ("  Show me pending lessons?! ", Intent("pending")),
-        ("/pending@fleet_bot", Intent("pending")),
+        ("/pending@fleet_bot", Intent("everything")),
         ("/show_pending_lessons", Intent("pending")),
         ("pending lessons for scout", Intent("pending", text="scout")),
         ("APPLY ALL.", Intent("apply_all")),
@@ -27,6 +27,10 @@ from governance.conversation.phrases import Intent, nearest, parse
         ("/reject L4", Intent("reject", ("L4",))),
         ('Edit l3: "Use ½ the Budget."', Intent("edit", ("L3",), "Use ½ the Budget.")),
         ("edit L3 .env files stay out of git", Intent("edit", ("L3",), ".env files stay out of git")),
+        ("edit L3 to never run it", Intent("edit", ("L3",), "never run it")),
+        ("Send d2!", Intent("send", ("D2",))),
+        ("/confirm P7 $49.00", Intent("confirm", ("P7",), "$49.00")),
+        ("confirm P7 -49", Intent("confirm", ("P7",), "-49")),
         ("why L3?", Intent("why", ("L3",))),
         ("Undo L3!", Intent("undo", ("L3",))),
         ("Rejected", Intent("rejected")),
@@ -42,6 +46,7 @@ def test_phrases(said, intent):
     "said",
     [
         *("", "yes", "apply", "apply 3", "apply L3-L5", "apply L3 tomorrow", "don't apply all", "aply all"),
+        *("reject L1 to L3", "reject L1 - L3", "reject L1, 2, 3", "reject L5, apply L6", "reject L6 L7 is better"),
         *("apply all but the last", "should I apply all", "apply all\nexcept the second", "apply L" + "9" * 30),
     ],
 )
@@ -50,4 +55,9 @@ def test_anything_else_is_not_understood(said):
 
 
 def test_a_near_miss_is_offered():
-    assert [nearest(each) for each in ("aply all", "undo", "weather")] == ["apply all", "undo L3", None]
+    assert [nearest(each) for each in ("aply all", "apply 2", "undo", "weather")] == [
+        "apply all",
+        "apply L3 L5",
+        "undo L3",
+        None,
+    ]

@@ -56,7 +56,10 @@ class ClaudeCode:
         imports_agents_md = any(
             re.search(rb"@(?:\.{1,2}/)?AGENTS\.md", path.read_bytes()) for path in files if os.access(path, os.R_OK)
         )
-        return [*files, agent.workspace / "AGENTS.md"] if imports_agents_md or not files else files
+        files += [agent.workspace / "AGENTS.md"] if imports_agents_md or not files else []
+        # Rules in the folders above, and the user's own, load too: another agent may be writing to those.
+        above = [folder / RULE_FILE for folder in agent.workspace.parents]
+        return [*files, *above, _projects().parent / "rules" / RULE_FILE.name]
 
     def discover(self) -> list[tuple[str, Agent]]:
         found: dict[Path, None] = {}

@@ -2,7 +2,6 @@ import asyncio
 import threading
 from contextlib import suppress
 
-import pytest
 from telegram import Bot
 
 from bot.service import Service
@@ -41,7 +40,7 @@ class Handset:
         countersign = self.world.open()
         eventually(lambda: not self.telegram.updates, 20)
         with countersign.ledger.read() as tx:
-            waiting = [job.id for job in jobs.unfinished(tx, "rulebook")]
+            waiting = [job.id for job in jobs.unfinished(tx, "rulebook", "release", "hooks")]
         countersign.wait_for(waiting)
 
         def is_quiet():
@@ -64,12 +63,3 @@ class Handset:
 
     def card(self, lesson_id):
         return next(each for each in reversed(self.telegram.messages) if each["text"].startswith(f"{lesson_id} · "))
-
-
-@pytest.fixture
-def phone(world, telegram, monkeypatch):
-    monkeypatch.setenv("COUNTERSIGN_HOME", str(world.home.root))
-    monkeypatch.setenv("PTB_TIMEDELTA", "1")
-    handset = Handset(world, telegram)
-    yield handset
-    handset.stop()
