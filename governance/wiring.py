@@ -20,8 +20,8 @@ from governance.conversation.views import Views
 from governance.errors import ConfigError, CountersignError, NotYet
 from governance.gates import flood, sightings
 from governance.gates import outcomes as gate_outcomes
-from governance.gates.decisions import RELEASE_JOB
 from governance.gates.desk import Desk
+from governance.gates.holds import RELEASE_JOB
 from governance.gates.release import Release
 from governance.history.commits import History
 from governance.learning import candidates, lessons, reflector

@@ -5,14 +5,17 @@ from datetime import datetime, time
 from zoneinfo import ZoneInfo
 
 import pytest
+import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
 
 from governance.errors import NotYet
 from governance.ledger import incidents, jobs, outbox, owners, schedules, schema
-from governance.ledger.database import wal_is_safe
+from governance.ledger.database import MIGRATIONS, wal_is_safe
 from governance.ledger.runner import JobKind, Runner
 from governance.ledger.schedules import Timetable
 from governance.text.normalise import utf16_length
@@ -29,6 +32,19 @@ def test_the_migrations_build_the_schema(ledger):
     with ledger.read() as tx:
         assert compare_metadata(MigrationContext.configure(tx.connection), schema.metadata) == []
         assert tx.connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2
+
+
+def test_a_ledger_of_the_first_schema_opens_whole(world):
+    world.home.ledger_file.unlink()
+    with sa.create_engine(f"sqlite:///{world.home.ledger_file}").begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(MIGRATIONS))
+        command.upgrade(config, "0001")
+        connection.exec_driver_sql(
+            "INSERT INTO outbox (text, buttons, shows, stale, prompted, state, attempts, created_at, not_before) "
+            "VALUES ('Still to be sent.', '[]', '[]', 0, 0, 'queued', 0, 0, 0)"
+        )
+    assert world.outbox() == ["Still to be sent."]
 
 
 def test_a_home_from_a_newer_release_is_refused(world, ledger):

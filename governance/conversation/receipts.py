@@ -7,7 +7,7 @@ from governance.conversation.cards import rule_line
 from governance.conversation.gate_cards import GateCards
 from governance.conversation.seat import Answer, Seat
 from governance.conversation.views import dollars, thrown_out
-from governance.gates.decisions import RELEASE_JOB
+from governance.gates.holds import RELEASE_JOB
 from governance.learning import candidates, lessons, reflector
 from governance.learning.history_offer import Offer
 from governance.ledger.database import Tx

@@ -108,7 +108,7 @@ class Views:
             )
             queued = passages.backlog(tx, name)[0]
             unread = f", {plural(queued, 'passage')} to reflect on" if queued else ""
-            lines.append(f"{name}: {waits} pending, {plural(has, 'rule')}{unread}")
+            lines.append(f"{name}: {plural(waits, 'pending lesson')}, {plural(has, 'rule')}{unread}")
         return "\n".join(lines).strip()
 
     def cost(self, tx: Tx, seat: Seat, days: int = 7) -> str:

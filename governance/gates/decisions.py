@@ -7,14 +7,11 @@ from governance.config.local_time import day_of
 from governance.errors import CountersignError
 from governance.gates import holds, payloads, teaching
 from governance.gates.payloads import DRAFT, PAYMENT, Payload
-from governance.ledger import jobs
 from governance.ledger.database import Tx
 from governance.ledger.schema import hold
 from governance.ledger.schema import proposal as proposal_table
 from governance.review import proposals
 from governance.review.proposals import Proposal
-
-RELEASE_JOB = "release"
 
 
 def approve(tx: Tx, fleet: Fleet, proposal: Proposal, actor: str) -> int:
@@ -24,7 +21,7 @@ def approve(tx: Tx, fleet: Fleet, proposal: Proposal, actor: str) -> int:
         raise CountersignError(f"{proposal.id} is not confirmed: {problem}. The limits are in fleet.yaml.")
     proposals.decide(tx, proposal, "approved", actor)
     holds.update(tx, proposal.id, approved_at=tx.now, deadline=tx.now + holds.UNUSED_AFTER_SECONDS)
-    return jobs.add(tx, RELEASE_JOB, proposal.agent, {"id": proposal.id}, attended=True)
+    return holds.queue_release(tx, proposal)
 
 
 def over_limit(tx: Tx, fleet: Fleet, payload: Payload) -> str | None:

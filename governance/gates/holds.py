@@ -10,7 +10,7 @@ from governance.gates import payloads
 from governance.gates.payloads import DRAFT, PAYMENT, Payload
 from governance.hook.matching import address
 from governance.learning.likeness import similarity
-from governance.ledger import audit, outbox
+from governance.ledger import audit, jobs, outbox
 from governance.ledger.database import Tx
 from governance.ledger.schema import hold as table
 from governance.ledger.schema import proposal as proposal_table
@@ -18,6 +18,7 @@ from governance.review import proposals
 from governance.review.proposals import Proposal
 from governance.text.normalise import fold
 
+RELEASE_JOB = "release"
 HOUR = 3600
 WAITS_SECONDS = {DRAFT: 72 * HOUR, PAYMENT: 24 * HOUR}
 PERMIT_SECONDS = {DRAFT: 24 * HOUR, PAYMENT: 15 * 60}
@@ -93,6 +94,10 @@ def close(tx: Tx, proposal: Proposal, state: str, outcome: str = "", actor: str 
     return moved
 
 
+def queue_release(tx: Tx, proposal: Proposal) -> int:
+    return jobs.add(tx, RELEASE_JOB, proposal.agent, {"id": proposal.id}, attended=True)
+
+
 def use(tx: Tx, proposal: Proposal, by: str) -> bool:
     """Spend the permit. However many ask at once, one gets True."""
     unused = (table.c.proposal_id == proposal.id, table.c.used_at.is_(None))
@@ -111,6 +116,10 @@ def twins(tx: Tx, proposal_id: str) -> list[str]:
     return [*filter(None, [own.like]), *later]
 
 
+def _is_current(tx: Tx, proposal: Proposal, hold: Hold) -> bool:
+    return proposal.state == "pending" or tx.now - (hold.used_at or tx.now) < HOUR
+
+
 def _likely_repeat(tx: Tx, agent: str, payload: Payload, party: str) -> str | None:
     live = proposal_table.c.state.in_(("pending", "approved", "done", "unknown"))
     recent = table.c.opened_at > tx.now - _LOOK_BACK_SECONDS[payload.kind]
@@ -118,8 +127,8 @@ def _likely_repeat(tx: Tx, agent: str, payload: Payload, party: str) -> str | No
         other = payloads.of(proposal := proposals.require(tx, earlier.proposal_id))
         if payload.kind == PAYMENT and payload.amount:
             repeats = (other.amount, other.currency) == (payload.amount, payload.currency)
-        elif payload.party and proposal.state == "pending" and earlier.agent == agent:
-            repeats = True
+        elif payload.party and earlier.agent == agent and _is_current(tx, proposal, earlier):
+            repeats = True  # however it is worded
         else:
             texts = (each.body or each.command or str(each.input) for each in (payload, other))
             repeats = similarity(*(text[:2000] for text in texts)) >= 0.5

@@ -56,7 +56,9 @@ def _unused(tx: Tx, proposal: Proposal, hold: Hold) -> None:
         tell(tx, proposal, f"your approval lapsed unused, so {news}.", _revive_button(proposal))
     else:
         holds.update(tx, proposal.id, deadline=lapses)
-        news = f"approved, but not sent yet: {hold.outcome or 'the agent has not picked it up'}. It may for 24 hours."
+        holds.queue_release(tx, proposal)  # the first wake may have met a stack that was still starting
+        cause = hold.outcome or "the agent has not picked it up"
+        news = f"approved, but not sent yet: {cause}. Your approval stands for 24 hours."
         tell(tx, proposal, news, ((("Cancel it", f"undo {proposal.id}"),),))
 
 

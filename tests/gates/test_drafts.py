@@ -136,6 +136,7 @@ def test_a_reworded_draft_to_the_same_recipient_is_marked_on_both_cards(phone, s
     assert f"retry of {first}" in phone.card(second)["text"] and f"retried as {second}" in phone.card(first)["text"]
     phone.tap(phone.card(first), "Send")
     assert "ALREADY APPROVED" in phone.card(second)["text"] and "retry" not in phone.card(other)["text"]
+    assert f"retry of {first}, ALREADY APPROVED" in phone.say(f"edit {second} Other words entirely.")
 
 
 def test_a_draft_expires_after_72_hours_and_can_be_revived(phone, scout, let_pass):
