@@ -1,4 +1,5 @@
 import logging
+import time
 
 import pytest
 from hypothesis import given
@@ -40,6 +41,46 @@ SECRETS = [
     ("pay with {} please", "4111 1111 1111 1111"),
     ("card {}.", "5500-0000-0000-0004"),
     ("amex {} 123", "378282246310005"),
+    ("Visa {}", "4242\u00a04242\u00a04242\u00a04242"),
+    ("csa_{}", "0123456789abcdef" * 3),
+    ("sk-{}", "550e8400-e29b-41d4-a716-446655440000"),
+    *[(lead + "ghp_{}", BODY) for lead in ("a\\n", "a\\t", "\x1b[32m", "[1;32m", "[0m", "[m", "q%3D", "\\u003d")],
+    *[
+        (template, "Sup3rS3cret99")
+        for template in (
+            "DB_PASSWORD_STAGING={}",
+            "PASSWORD_ADMIN={}",
+            "SECRET_KEY_PRODUCTION={}",
+            "GITHUB_TOKEN_CI={}",
+            "API_KEYS={}",
+            "ADMIN_PW={}",
+            "Password:\n{}",
+            "the password's {}",
+            "next=password%3D{}",
+            "\x1b[1mpassword\x1b[0m: {}",
+            'os.environ["DB_PASSWORD"] = "{}"',
+            "config['api_key'] = '{}'",
+            'password: str = "{}"',
+            "- name: DB_PASSWORD\n  value: {}",
+            '{{"name":"DB_PASSWORD","value":"{}"}}',
+            "define('DB_PASSWORD', '{}');",
+            "<password>{}</password>",
+            "smtp://me@x.com:{}@smtp.x.com",
+            "mysql -u root -p{} prod",
+            "docker login -u me -p {}",
+            "redis-cli -h db -a '{}' ping",
+            "密码: {}",
+            "密码是{}，别外传",
+            "Passwort: {}",
+        )
+    ],
+    ("DB_PASSWORD_STAGING={}", "swordfish"),
+    ("Authorization: {}", BODY),
+    ("export OPENAI_KEY={}", "abcdEFGHijklMNOPqrst"),
+    ("PASSWORD={}", "pass(word)123"),
+    ("DB_PASSWORD={}", "ab'cd1234xyz"),
+    ("https://{}@github.com/a/b.git", "abcdef0123456789abcdef0123456789abcdef01"),
+    ("the db password for staging is {}", "Hunter2!xyz"),
 ]
 
 
@@ -62,6 +103,20 @@ def test_secrets_are_removed(template, secret):
         "https://example.com:8443/a@b and git@example.com:org/repo.git",
         "at 1798190205717 ms, order 4111111111111112, on 20261225091710",
         "pip install scikit-learn sk-learn-compatible-estimators",
+        "tests pass: 3f2a9c1e8b7d6f5a4c3b2a1908f7e6d5c4b3a291",
+        "cache_key: 3f2a9c1e8b7d6f5a4c3b2a1908f7e6d5c4b3a291",
+        "idempotency_key=550e8400-e29b-41d4-a716-446655440000",
+        "PWD=/workspace",
+        "credentials: config/credentials.yml.enc",
+        "/home/me/sk-learn-experiments-2024/a.py on sk-1234-fix-login-redirect-bug",
+        "password_min_length=12 token_type=bearer TOKEN_URL=https://x.example/v2 secret_name=prod-db-2024",
+        "password = getpass() and token = tokens[0] and password: str = None",
+        "fields = ['password', 'username'], mysql -p shop, docker login --password-stdin",
+        "ssh://git@host:22/x and ssh://git@host:org/repo@v1",
+        "The secret to our success is state-of-the-art service. The password for the portal is case-sensitive.",
+        "Your boarding pass for Monday is LH20261225. Passwords: never share them.",
+        "密码：请联系管理员",
+        "Pay to DE89 4111 1111 1111 1111 00 or GB29 NWBK 4111\u00a01111\u00a01111\u00a01111.",
     ],
 )
 def test_what_is_no_secret_survives(text):
@@ -75,6 +130,20 @@ def test_no_cut_lets_part_of_a_secret_through(case, before, from_end):
     text = f"{padding[0]}\n{template.format(secret)}\n{padding[1]}"
     kept = excerpt(text, 300, from_end=from_end)
     assert len(kept) <= 301 and not any(secret[at : at + 6] in kept for at in range(len(secret) - 5))
+
+
+def test_a_long_value_is_removed_to_its_end():
+    assert redact(f"token={BODY * 50} next") == f"token={MARKER} next"
+
+
+@pytest.mark.parametrize(
+    "unit",
+    ["sk-", "eyJ-", "token=", "pass=a(", "key_", "password ", "://a:@", "curl -u ", "mysql -", "4 ", "<token>", "密码"],
+)
+def test_repetitive_text_takes_linear_time(unit):
+    started = time.process_time()
+    redact(unit * (200_000 // len(unit)))
+    assert time.process_time() - started < 3
 
 
 def test_a_traceback_is_redacted():

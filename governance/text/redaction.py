@@ -5,14 +5,21 @@ import string
 from collections.abc import Callable
 from typing import Any
 
+from governance.text.named_secrets import named_secrets
 from governance.text.normalise import visible
 
 MARKER = "[redacted]"
 
 _TOKEN = re.compile(
-    r"""(?=[AGSdeghlnprstwxy])(?<![A-Za-z0-9])(?:
+    r"""(?=[AGScdeghlnprstwxy])
+    # A token begins a word, or follows an escape or a colour code that ends in a letter or a digit.
+    (?: (?<![A-Za-z0-9]) | (?<=\\[nrtbf]) | (?<=%[0-9A-Fa-f]{2}) | (?<=%25[0-9A-Fa-f]{2})
+      | (?<=\\x[0-9A-Fa-f]{2}) | (?<=\\u[0-9A-Fa-f]{4})
+      | (?<=\[[mK]) | (?<=[\[;]\d[mKG]) | (?<=[\[;]\d\dm) | (?<=[\[;]\d{3}m) )
+    (?:
       sk-(?:ant|proj|or|svcacct|admin)-[\w-]{8,}
-    | sk-(?=[\w-]*[0-9A-Z])[\w-]{20,}
+    | sk-(?P<maybe_words>[\w-]{20,})
+    | csa_[0-9a-f]{48}
     | [srp]k_(?:live|test)_[A-Za-z0-9]{10,}
     | whsec_[A-Za-z0-9+/=]{16,}
     | gh[pousr]_[A-Za-z0-9]{20,} | github_pat_\w{20,} | gl(?:pat|dt|rt)-[\w.-]{16,}[\w-]
@@ -22,10 +29,11 @@ _TOKEN = re.compile(
     | (?:hf|npm|gsk|r8|ntn|shpat|dop_v1|lin_api|sbp)_[A-Za-z0-9]{28,}
     | (?:xai|pplx|tvly)-[A-Za-z0-9]{24,} | pypi-[\w-]{40,} | tskey-[\w-]{20,}
     | SG\.[\w-]{16,}\.[\w-]{16,} | AGE-SECRET-KEY-1[A-Z0-9]{40,}
-    | eyJ[\w-]{10,}\.[\w-]{8,}(?:\.[\w-]*)?
+    | (?P<header>eyJ[\w-]{10,})(?:\.[\w-]{8,}(?:\.[\w-]*)?)?
     )""",
     re.VERBOSE | re.ASCII,
 )
+_RANDOM_PART = re.compile(r"[a-z][A-Z]|[A-Z\d]{16}|(?=[^\W_]{0,40}(?:\d[A-Za-z]|[A-Za-z]\d))[^\W_]{8}")
 _BOT_TOKEN = re.compile(r"\d(?<!\d\d)\d{4,11}(?::|%3[Aa])[\w-]{30,}", re.ASCII)
 _WEBHOOK = re.compile(r"(hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/)[\w/-]{16,}")
 _PRIVATE_KEY = re.compile(
@@ -35,28 +43,33 @@ _PRIVATE_KEY = re.compile(
 _KEY_TAIL = re.compile(r"-----END [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----")
 # The body of a key that arrives without its header: whole lines of mixed-case base64.
 _KEY_LINES = re.compile(r"(?m)^(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?!(?:[^/\n]*/){5})[A-Za-z0-9+/]{64,76}\r?$")
-_URL_PASSWORD = re.compile(r"(://[^\s:/@]{0,200}:)(?!\d{1,5}(?:[/?#]|\s|$))[^\s\"']{1,200}(?=@[\w\[])")
+_URL_PASSWORD = re.compile(
+    r"(://[^\s:/@]{0,200}:|://[\w.+-]{1,64}@[\w.-]{1,100}:(?=[^\s/]{1,200}@))"
+    r"(?!\d{1,5}(?:[/?#]|\s|$))[^\s\"']{1,200}(?=@[\w\[])"
+)
+_URL_TOKEN = re.compile(r"(://)(?=[\w-]{0,200}\d)(?=[\w-]{0,200}[^\W_]{12})[\w-]{20,200}(?=(?::[\w-]{0,20})?@\w)")
 _AUTHORIZATION = re.compile(
-    r"(?i)(\bauthorization[\"']?\s*[:=]\s*[\"']?(?:basic|bearer|token)\s+|\bbearer\s+(?=[\w.~+/=-]*\d))"
+    r"(?i)(authorization[\"']?\s*[:=]\s*[\"']?(?:(?:basic|bearer|token)\s+|(?=[a-z]{0,40}\d)(?=\w{24}))"
+    r"|\bbearer\s+(?=[\w.~+/=-]*\d))"
     r"[\w.~+/=-]{8,}"
 )
-_SECRET_NAME = (
-    r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pwd|pass)|secret|token|credentials?"
-    r"|(?:api|access|secret|private|signing|encryption|account|auth|license)[ _-]?key|(?<=[_?&])key)"
-)
-_VALUE = r"""(?P<value>"[^"\n]{3,500}"|'[^'\n]{3,500}'|\\"[^"\n]{3,500}\\"|`[^`\n]{3,500}`|[^\s"'`]{4,})"""
-_ASSIGNMENT = re.compile(
-    rf"(?i)(?=[acelkpst])(?P<name>{_SECRET_NAME})(?:_(?:base|value|id|prod|dev|\d))?(?:\\?[\"']|\*\*)?"
-    rf"(?P<sign>[ \t]*(?::=|=>|[:=：])(?:\*\*)?[ \t]*|[ \t]+is:?[ \t]+|[ \t]+){_VALUE}"
-)
-_ASSIGNMENT_HINTS = ("pass", "pwd", "secret", "token", "key", "credential")
-_COMMAND_LOGIN = re.compile(r"((?:\bcurl\b[^\n]{0,300}?\s(?:-u|--user)[ =]['\"]?[^\s:]+:)|\bsshpass -p ?)[^\s'\"]+")
-_CARD = re.compile(r"[2-6](?<![\w./-].)\d{3}(?:[ -]?\d){9,15}(?![\w-]|\.\d)", re.ASCII)
-_NOT_A_VALUE = re.compile(
-    r"(?i)\[redacted\].*|[$%]\{?\(?[a-z_]+[})%]?|\$[{(].*|\{\{?[\w .]+\}\}?|<[\w -]+>|\*+|x+|\.\.\."
-    r"|(?:~|\.{1,2})?/[\w.-]+(?:/[\w.-]+)+|(?:~|\.{1,2})/\S+|none|null|true|false|string|required|undefined"
-    r"|(?:os\.|process\.env|self\.|settings\.|config\.)\S+|[a-z_.]+[(\[].*"
-)
+_ARGUMENTS = r"\b[^\n|;]{0,200}?\s"
+_LOGIN_FLAGS = {
+    "curl": r"curl\b[^\n]{0,300}?\s(?:-u|--user)[ =]['\"]?[^\s:]{1,200}:",
+    "sshpass": r"sshpass -p ?",
+    "mysql": rf"mysql(?:dump|admin|import|sh)?{_ARGUMENTS}-p(?!\d+:\d|(?:rint0?|erm|ath|rune)\b)",
+    "mariadb": rf"mariadb{_ARGUMENTS}-p(?!\d+:\d|(?:rint0?|erm|ath|rune)\b)",
+    " login ": rf"(?:docker|podman|registry|oras|skopeo|az|oc|cf) login{_ARGUMENTS}-p[ =]?",
+    "mongo": rf"mongo(?:sh|dump|restore|export|import){_ARGUMENTS}-p (?!\d+:\d)",
+    "redis-cli": rf"redis-cli{_ARGUMENTS}-a ",
+}
+_COMMAND_LOGINS = [
+    (hint, re.compile(rf"""({flag}['"]?)(?![$<-]|\[redacted)(?:(?<=')[^'\n]{{1,200}}(?=')|[^\s'"]+)"""))
+    for hint, flag in _LOGIN_FLAGS.items()
+]
+_SPACES = " \u00a0\u2007\u2009\u202f"
+_CARD = re.compile(rf"[2-6](?<![\w./-].)\d{{3}}(?:[{_SPACES}-]?\d){{9,15}}(?![\w-]|\.\d)", re.ASCII)
+_IBAN_START = re.compile(r"\b[A-Z]{2}\d\d(?:[\s-][A-Z\d]{4}){0,4}[\s-]\Z")
 
 
 def _shape_of(characters: str) -> bytes:
@@ -83,21 +96,22 @@ def redact(text: str) -> str:
         text = _KEY_TAIL.sub(MARKER, _PRIVATE_KEY.sub(MARKER, text))
     raw = text.encode("ascii", "replace")
     has_digits = b"xxxx" in raw.translate(_DIGIT_SHAPE)
-    if b"x" * 15 in raw.translate(_TOKEN_SHAPE):
-        text = _TOKEN.sub(MARKER, text)
-        text = _BOT_TOKEN.sub(MARKER, text) if has_digits else text
+    text = _redact_tokens(text, raw.translate(_TOKEN_SHAPE))
     if b"x" * 64 in raw.translate(_BASE64_SHAPE):
         text = _KEY_LINES.sub(MARKER, text)
     if "://" in text:
-        text = _URL_PASSWORD.sub(_keep_lead, text)
+        if "@" in text:
+            text = _URL_PASSWORD.sub(_keep_lead, _URL_TOKEN.sub(_keep_lead, text))
         text = _WEBHOOK.sub(_keep_lead, text)
     lower = text.lower()
     if "bearer" in lower or "authorization" in lower:
         text = _AUTHORIZATION.sub(_keep_lead, text)
-    if "curl" in lower or "sshpass" in lower:
-        text = _COMMAND_LOGIN.sub(_keep_lead, text)
-    if any(hint in lower for hint in _ASSIGNMENT_HINTS):
-        text = _redact_assignments(text)
+    if " -" in text or "\t-" in text:
+        for hint, login in _COMMAND_LOGINS:
+            if hint in text:
+                text = login.sub(_keep_lead, text)
+    if spans := named_secrets(text, lower):
+        text = _redact_spans(text, spans)
     return _CARD.sub(_redact_card, text) if has_digits else text
 
 
@@ -136,48 +150,39 @@ def _keep_lead(match: re.Match[str]) -> str:
     return match[1] + MARKER
 
 
-def _redact_assignments(text: str) -> str:
-    pieces, copied, position = [], 0, 0
-    while match := _ASSIGNMENT.search(text, position):
-        value = match["value"]
-        quoted = value[0] in "\"'`\\"
-        bare = value.strip("\"'`\\") if quoted else re.split(r"&(?=\w+=)", value)[0].rstrip(".,;)}]")
-        if _is_secret(match, bare, quoted):
-            start = match.start("value") + value.index(bare)
-            pieces += [text[copied:start], MARKER]
-            copied = position = start + len(bare)
-        else:
-            position = match.end("name")  # the value may itself begin an assignment
+def _redact_tokens(text: str, shape: bytes) -> str:
+    """No token holds a space, so only the words with a long run of token characters are searched."""
+    pieces, copied = [], 0
+    while (run := shape.find(b"x" * 15, copied)) >= 0:
+        start = max(copied, text.rfind(" ", copied, run))
+        end = text.find(" ", run) % (len(text) + 1)
+        word = _TOKEN.sub(_redact_token, text[start:end])
+        pieces += [text[copied:start], _BOT_TOKEN.sub(MARKER, word) if ":" in word or "%" in word else word]
+        copied = end
     return "".join([*pieces, text[copied:]])
 
 
-def _is_secret(match: re.Match[str], value: str, quoted: bool) -> bool:
-    if len(value) < 4 or value.startswith("[redacted") or _NOT_A_VALUE.fullmatch(value):
-        return False
-    name, sign = match["name"].lower(), match["sign"].strip(" \t*")
-    is_password = name.startswith(("passw", "passp", "pwd"))
-    mixed = bool(re.search(r"[^\W\d_]", value) and re.search(r"\d", value))
-    if not sign:
-        is_flag = re.search(r"--[\w-]*$", match.string[max(0, match.start() - 30) : match.start()])
-        if is_flag:
-            return not value.startswith("-") and (is_password or mixed)
-        return mixed and len(value) >= (8 if is_password else 24) and "/" not in value and "=" not in value
-    if name == "key":  # primary_key, sort_key and the like are everywhere
-        return mixed and len(value) >= 16
-    if sign in ("=", ":=", "=>") or (quoted and not sign.startswith("is")):
-        return is_password or not (value.isdigit() and len(value) < 12)
-    # After a colon or "is" comes prose as often as a value: "the token is expired".
-    odd = mixed or bool(re.search(r"[!@#$%^&*+]|[a-z][A-Z]|\w-\w+-\w", value))
-    if is_password:
-        line_ends = not match.string[match.end() : match.end() + 80].split("\n")[0].strip()
-        return odd or quoted or value.isdigit() or (sign != "is" and line_ends)
-    return (odd and len(value) >= 8) or len(value) >= 20
+def _redact_token(match: re.Match[str]) -> str:
+    # Decided here and not in the pattern, which would scan the same run again from each prefix in it.
+    is_name = match["maybe_words"] and not _RANDOM_PART.search(match["maybe_words"])
+    return match[0] if is_name or match["header"] == match[0] else MARKER
+
+
+def _redact_spans(text: str, spans: list[tuple[int, int]]) -> str:
+    pieces, copied = [], 0
+    for start, end in sorted(spans):
+        if start >= copied:
+            pieces += [text[copied:start], MARKER]
+        copied = max(copied, end)
+    return "".join([*pieces, text[copied:]])
 
 
 def _redact_card(match: re.Match[str]) -> str:
     found = match[0]
+    if _IBAN_START.search(match.string, max(0, match.start() - 26), match.start()):
+        return found
     # A security code or an expiry may follow in the same run of digits.
-    for end in [len(found), *(gap.start() for gap in reversed(list(re.finditer(" ", found))))]:
+    for end in [len(found), *(gap.start() for gap in reversed(list(re.finditer(r"\s", found))))]:
         digits = [int(digit) for digit in found[:end] if digit.isdigit()]
         if 13 <= len(digits) <= 19 and not (digits[:2] == [2, 0] or digits[:2] == [2, 1]) and _luhn(digits):
             return MARKER + found[end:]
