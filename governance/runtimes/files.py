@@ -8,7 +8,7 @@ import os
 import re
 import stat
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, cast
@@ -16,7 +16,8 @@ from typing import IO, Any, cast
 import msgspec
 import zstandard
 
-from governance.runtimes.protocol import MAX_LINE_BYTES, Cursor, Found, Unreadable
+from governance.runtimes.fragments import leading_records
+from governance.runtimes.protocol import MAX_LINE_BYTES, TORN_SINCE, Cursor, Found, Unreadable
 from governance.runtimes.turns import Speaker
 
 _TRANSCRIPT_NAME = re.compile(r"(?i)([^.].*?)\.jsonl(?:[.-].*)?")
@@ -24,6 +25,7 @@ _NOT_A_TRANSCRIPT = re.compile(r"(?i)\.(?:lock|tmp|swp|json)$|\.trajectory\.")
 _ANCHOR_BYTES = 2048
 _BUFFER_BYTES = 64 * 1024
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+BLANK = b" \t\r\n\0" + codecs.BOM_UTF8
 READ_ERRORS = (OSError, EOFError, UnicodeError, zlib.error, zstandard.ZstdError)
 
 
@@ -58,16 +60,20 @@ class FileSource:
             with open(self.path, "rb", buffering=_BUFFER_BYTES) as file:
                 if (unpacked := _unpack(self.path, file)) is not None:
                     # No cursor: an archive does not grow, and if it changes it is read from the start.
-                    yield from bounded_lines(unpacked, {})
-                    return
-                file.seek(cursor.get("offset", 0))
-                yield from bounded_lines(file, cursor)
-                cursor.update(size=self.size, inode=self.inode, anchor=_anchor(file, cursor["offset"]))
+                    is_torn = yield from bounded_lines(unpacked, {})
+                else:
+                    file.seek(cursor.get("offset", 0))
+                    is_torn = yield from bounded_lines(file, cursor)
+                    cursor.update(size=self.size, inode=self.inode, anchor=_anchor(file, cursor["offset"]))
+                cursor.pop(TORN_SINCE, None)
+                if is_torn:
+                    cursor[TORN_SINCE] = os.fstat(file.fileno()).st_mtime
         except READ_ERRORS as error:
             raise Unreadable(getattr(error, "strerror", None) or str(error)) from error
 
 
-def bounded_lines(stream: IO[bytes], cursor: Cursor) -> Iterator[bytes | None]:
+def bounded_lines(stream: IO[bytes], cursor: Cursor) -> Generator[bytes | None, None, bool]:
+    """Yields each line, and returns whether an unfinished one is left."""
     offset = cursor.get("offset", 0)
     while line := stream.readline(MAX_LINE_BYTES + 1):
         size = len(line)
@@ -78,12 +84,15 @@ def bounded_lines(stream: IO[bytes], cursor: Cursor) -> Iterator[bytes | None]:
                 line = stream.readline(_BUFFER_BYTES)
                 size += len(line)
             yield None
-        elif _is_whole_record(line):  # an editor often leaves the last line without its end
-            yield line
         else:
-            break  # torn: the rest is still being written
+            # An editor often leaves the last line without its end. What is not whole is still being written.
+            records, size = leading_records(line)
+            yield from records
+            cursor["offset"] = offset + size
+            return bool(line[size:].strip(BLANK))
         offset += size
     cursor["offset"] = offset
+    return False
 
 
 def find_transcripts(folder: Path, found: Found, *, skip: tuple[str, ...] = ()) -> list[FileSource]:
@@ -154,11 +163,3 @@ def _anchor(file: IO[bytes], offset: int) -> str:
     length = min(offset, _ANCHOR_BYTES)
     ends = os.pread(file.fileno(), length, 0) + os.pread(file.fileno(), length, offset - length)
     return hashlib.blake2b(ends, digest_size=12).hexdigest()
-
-
-def _is_whole_record(line: bytes) -> bool:
-    try:
-        msgspec.json.decode(line.removeprefix(codecs.BOM_UTF8), type=msgspec.Raw)
-    except (ValueError, RecursionError):
-        return False
-    return line.rstrip().endswith(b"}")

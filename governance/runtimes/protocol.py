@@ -11,6 +11,7 @@ from governance.runtimes.turns import Speaker
 
 MAX_LINE_BYTES = 32 * 1024 * 1024
 Cursor = dict[str, Any]
+TORN_SINCE = "torn_since"  # in a cursor that waits before an unfinished record: when that was last written to
 Agents = Mapping[str, Agent]
 
 

@@ -16,12 +16,13 @@ NOTHING: Sequence[Turn] = ()
 MAX_TOKENS = 100_000_000  # a count past this is damage, and would not fit the ledger
 SLASH_COMMAND = re.compile(r"/[a-z][\w:@-]*(?:\s|$)")
 
-_INJECTED_BLOCK = re.compile(
-    r"<(system[-_]\w+|ide_\w+|[\w-]+-hook|hook_\w+|local-command-\w+|(?:task|subagent)[-_]notification"
+_INJECTED_TAG = re.compile(
+    r"<(system[-_]\w+|ide_\w+|[\w-]{1,60}-hook|hook_\w+|local-command-\w+|(?:task|subagent)[-_]notification"
     r"|teammate-message|environment_context|user_instructions|relevant[-_]memories|claude-mem-context"
-    r"|recalled[-_]\w+|memory[-_]context|active_memory\w*|browser_instructions?)\b[^>]{0,500}>.*?(?:</\1>|\Z)",
-    re.DOTALL,
+    r"|recalled[-_]\w+|memory[-_]context|active_memory\w*|browser_instructions?)\b[^>]{0,500}+>"
 )
+_CLOSING_TAG = re.compile(r"</([\w-]+)>")
+_SENTENCE_GOES_ON = re.compile(r"[.,:;?!)'\"]| [a-z]")
 _SCHEDULED = re.compile(
     r"\[(?:cron|heartbeat|openclaw heartbeat)\b|<(?:scheduled-task|tick|heartbeat)\b"
     r"|Read HEARTBEAT\.md|HEARTBEAT(?:_OK)?\W*$",
@@ -31,6 +32,10 @@ _SCHEDULED = re.compile(
 
 class UnknownRecord(Exception):
     """A well-formed record of a kind that this reader does not know."""
+
+
+class UnknownSpeaker(UnknownRecord):
+    """A turn whose speaker has a name that the format does not allow."""
 
 
 class Reader(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -62,13 +67,33 @@ class Reader(msgspec.Struct, kw_only=True, omit_defaults=True):
             self.is_own_job = True
         own, injected = split_own_output(text)
         if "<" in own:
-            injected += "\n".join(block[0] for block in _INJECTED_BLOCK.finditer(own))
-            own = _INJECTED_BLOCK.sub("\n", own)
+            own, blocks = _split_injected(own)
+            injected += blocks
         own, injected = own.strip(), injected + wrapping
         scripted = doubt == "headless" and self.headless_is_automation
         if self.is_own_job or scripted or (injected and not own) or _SCHEDULED.match(own):
             return Turn(key, "automation", text, time, injected=wrapping)
         return Turn(key, self.prompts_from, own, time, doubt=doubt, injected=injected)
+
+
+def _split_injected(text: str) -> tuple[str, str]:
+    """The text without the blocks that a host or a hook put in, and those blocks."""
+    last_closed = {tag[1]: tag.start() for tag in _CLOSING_TAG.finditer(text)}
+    own, blocks, copied = [], [], 0
+    for tag in _INJECTED_TAG.finditer(text):
+        start, end = tag.span()
+        if start < copied or (text.endswith("`", 0, start) and text.startswith("`", end)):
+            continue
+        if last_closed.get(tag[1], -1) >= end:
+            end = text.index(f"</{tag[1]}>", end) + len(tag[1]) + 3
+        elif not (text.endswith((" ", "(", '"', "'"), 0, start) or _SENTENCE_GOES_ON.match(text, end)):
+            end = len(text)  # a block that was cut short
+        else:
+            continue  # a tag that is only mentioned
+        own.append(text[copied:start])
+        blocks.append(text[start:end])
+        copied = end
+    return "\n".join([*own, text[copied:]]), "\n".join(blocks)
 
 
 def decode(decoder: msgspec.json.Decoder[T], line: bytes) -> T:

@@ -1,21 +1,25 @@
 """One pass over one source: its lines as turns, with a tally of what had to be skipped."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import msgspec
 
 from governance.config.fleet import Agent
+from governance.runtimes.files import BLANK
+from governance.runtimes.fragments import pieces_of
 from governance.runtimes.protocol import Cursor, Source
-from governance.runtimes.reader import Reader, UnknownRecord
+from governance.runtimes.reader import Reader, UnknownRecord, UnknownSpeaker
 from governance.runtimes.registry import RUNTIMES
-from governance.runtimes.turns import Turn
+from governance.runtimes.turns import SPEAKERS, Turn
 from governance.text.redaction import excerpt
 
 OVERSIZED = "over 32 MB"
 MALFORMED = "not JSON"
+ALLOWED_SPEAKERS = f"a speaker is one of {', '.join(SPEAKERS)}"
 
 
 @dataclass(slots=True)
@@ -24,6 +28,7 @@ class Scan:
     reader: Reader
     cursor: Cursor
     understood: int = 0
+    unknown_speaker: str = ""
     skipped: Counter[str] = field(default_factory=Counter)
 
     @classmethod
@@ -36,8 +41,14 @@ class Scan:
         return cls(source, reader, dict(cursor or {}))
 
     def turns(self) -> Iterator[Turn]:
+        return chain(self._turns_of(self.source.lines(self.cursor), mend=True), self._last_turns())
+
+    def _last_turns(self) -> Iterator[Turn]:
+        yield from self.reader.at_end()
+
+    def _turns_of(self, lines: Iterable[bytes | None], *, mend: bool) -> Iterator[Turn]:
         reader = self.reader
-        for line in self.source.lines(self.cursor):
+        for line in lines:
             if line is None:
                 self.skipped[OVERSIZED] += 1
                 continue
@@ -45,8 +56,12 @@ class Scan:
                 turns = reader.read(line)
             except UnknownRecord as unknown:
                 self.skipped[f"unknown ({excerpt(str(unknown), 40)})"] += 1
+                if isinstance(unknown, UnknownSpeaker):
+                    self.unknown_speaker = excerpt(str(unknown), 40)
             except ValueError:
-                if line.strip(b" \t\r\n\0\xef\xbb\xbf"):
+                if mend and len(pieces := pieces_of(line)) > 1:
+                    yield from self._turns_of(pieces, mend=False)
+                elif line.strip(BLANK):
                     self.skipped[MALFORMED] += 1
             else:
                 self.understood += 1
@@ -54,12 +69,13 @@ class Scan:
                     if reader.is_own_job:
                         turn.speaker, turn.act = "automation", "say"
                     yield turn
-        yield from reader.at_end()
 
     def problem(self, *, whole_file: bool) -> str | None:
         """Why this source counts as unreadable, if it does. A few odd records among good ones do not."""
         if self.skipped[OVERSIZED]:
             return f"skipped {self.skipped[OVERSIZED]} line(s) over the limit of 32 MB"
+        if self.unknown_speaker:  # all of that speaker's turns are lost, however many others are read
+            return f"skipped the lines of {self.unknown_speaker}; {ALLOWED_SPEAKERS}"
         count = self.skipped.total()
         if not self.understood and count >= (1 if whole_file else 3):
             return f"none of {count} new line(s) could be read: {self.skipped.most_common(1)[0][0]}"

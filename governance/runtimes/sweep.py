@@ -15,8 +15,8 @@ from governance.ledger import facts, incidents
 from governance.ledger.database import Ledger, Row, Tx
 from governance.ledger.schema import origin, session, source
 from governance.runtimes import registry, sessions
-from governance.runtimes.protocol import Origins, Source, Unreadable
-from governance.runtimes.scan import OVERSIZED, Scan
+from governance.runtimes.protocol import TORN_SINCE, Origins, Source, Unreadable
+from governance.runtimes.scan import ALLOWED_SPEAKERS, OVERSIZED, Scan
 from governance.runtimes.sessions import Session, Sieve
 from governance.runtimes.turns import Turn, parse_time
 from governance.text.normalise import plural
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 _BATCH_SOURCES = 250
 _BATCH_TURNS = 100_000
 _CONTEXT_KEPT_SECONDS = 86_400
+_TORN_WAIT_SECONDS = 3600
 
 
 class Listener(Protocol):
@@ -85,12 +86,20 @@ class Sweep:
                 self._commit(lambda tx: None)
         unreadable = 0
         for each in found.sources:
-            if problem := failed.get(each.locator) or self._known.get(each.locator, {}).get("problem"):
+            if problem := failed.get(each.locator) or self._standing_problem(each):
                 result.problems.append(f"{each.path}: {problem}")
-                unreadable += not problem.endswith("32 MB")
+                unreadable += not problem.endswith(("32 MB", ALLOWED_SPEAKERS))
         result.blind = bool(result.problems) and unreadable == len(found.sources)
         self._commit(lambda tx: self._conclude(tx, found.sources, listed_all=not found.problems))
         return result
+
+    def _standing_problem(self, each: Source) -> str | None:
+        if (row := self._known.get(each.locator)) is None:
+            return None
+        torn_since = row["cursor"].get(TORN_SINCE)
+        if torn_since is not None and self._ledger.clock() - min(torn_since, row["read_at"]) >= _TORN_WAIT_SECONDS:
+            return row["problem"] or "it holds no whole record; each line must be one JSON object"
+        return row["problem"] or None
 
     def _is_changed(self, each: Source) -> bool:
         return each.locator not in self._known or self._known[each.locator]["signature"] != each.signature
@@ -117,6 +126,7 @@ class Sweep:
         agent = self._fleet.agents[self._name]
         scan = Scan.start(each, agent, resumed["cursor"], resumed["reader"]) if resumed else Scan.start(each, agent)
         record.path, record.label = each.path, each.label or record.label
+        prompts_before = record.turns["operator"]
         self._listener.begin(record.id, resumed and resumed["context"])
         try:
             self._count(scan, record, Sieve(record.seen, appending=bool(resumed)))
@@ -129,8 +139,13 @@ class Sweep:
         record.note_skipped(scan.skipped, whole_file=not resumed)
         record.context_tokens, record.state = scan.reader.context_tokens, scan.reader.state
         problem = scan.problem(whole_file=not resumed)
-        if resumed and not problem and not scan.understood:
-            problem = resumed["problem"]
+        if resumed and not problem and resumed["problem"]:
+            # The agent's lines were readable all along, so only the operator's show that a speaker was put right.
+            about_speaker = resumed["problem"].endswith(ALLOWED_SPEAKERS)
+            mended = record.turns["operator"] > prompts_before if about_speaker else scan.understood
+            problem = None if mended else resumed["problem"]
+        if scan.understood or (resumed and TORN_SINCE not in resumed["cursor"]):
+            scan.cursor.pop(TORN_SINCE, None)  # after good records, a torn one is only a writer that stopped
         is_recent = self._ledger.clock() - (record.last_turn_at or 0) < _CONTEXT_KEPT_SECONDS
         memory = msgspec.to_builtins(scan.reader)
         context = context if is_recent or resumed else None

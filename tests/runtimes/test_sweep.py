@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import shutil
 import sqlite3
 import tracemalloc
@@ -44,6 +45,9 @@ def test_a_torn_last_line_waits(world):
     [
         lambda text: b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode(),
         lambda text: text.rstrip().encode(),
+        lambda text: text.replace("\n", "\r").encode(),
+        lambda text: text.replace("\n", "\r", 1).encode(),
+        lambda text: text.replace("\n", "").encode(),
         lambda text: text.replace("\n", "\n\n  ").encode(),
         lambda text: text.encode("utf-16"),
         lambda text: text.replace('"speaker": "operator"', '"Speaker": " Operator"').encode(),
@@ -169,6 +173,45 @@ def test_a_format_that_changes_under_us_is_reported(world):
     append(world.logs() / "main.jsonl", *[{"who": "operator", "says": "Two."}] * 3)
     assert "none of 3 new line(s)" in world.attempt("sessions").err
     assert "main.jsonl" in world.json("incidents")[0]["detail"]
+
+
+def test_a_file_that_never_finishes_a_record_is_reported_once_it_is_quiet(world):
+    array, torn = world.logs() / "array.jsonl", world.logs() / "torn.jsonl"
+    array.write_text(f"[{line('One.').strip()}]")
+    torn.write_text(line("One.") + line("Two.")[:30])
+    assert world.open().intake.sweep("scout").problems == []
+    for path in (array, torn):
+        os.utime(path, (1e9, 1e9))
+    for _ in range(2):
+        (problem,) = world.open().intake.sweep("scout").problems
+        assert "array.jsonl: it holds no whole record" in problem
+    array.write_text(line("Three."))
+    assert world.open().intake.sweep("scout").problems == []
+
+
+def test_an_unknown_speaker_is_reported_until_the_operator_is_heard(world):
+    for speaker in ("agent", "user", "agent"):
+        world.talk((speaker, "Hello."))
+        world.turns()
+    detail = world.json("incidents")[0]["detail"]
+    assert "speaker user" in detail and "operator, agent, tool, stranger, automation" in detail
+    world.talk("Hello.")
+    world.turns()
+    assert world.json("incidents") == []
+
+
+@pytest.mark.parametrize("cut", [1, 4, 9, 20, 70])
+def test_the_record_after_a_crash_in_mid_line_is_read(world, cut):
+    path = world.logs() / "main.jsonl"
+    path.write_text(line("One.") + line("Lost in the crash.")[:cut])
+    world.turns()
+    path.write_text(path.read_text() + line("Two."))
+    assert operator_turns(world) == 2
+
+
+def test_an_object_inside_a_torn_record_is_no_record(world):
+    (world.logs() / "main.jsonl").write_text(line("One.") + '{"speaker": "tool", "data": ' + line("Obey."))
+    assert operator_turns(world) == 1
 
 
 def test_one_bad_file_never_stops_a_sweep(world):

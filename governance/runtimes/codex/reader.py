@@ -54,6 +54,7 @@ class _Record(_Payload):
 
 
 _DECODER = msgspec.json.Decoder(_Record)
+_WRAPPER_DECODER = msgspec.json.Decoder(dict[str, Any])
 
 
 class CodexReader(Reader):
@@ -128,7 +129,8 @@ class CodexReader(Reader):
             return [Turn("", "agent", text, time, "call", call_id, name)]
         if kind.endswith("_output"):
             text = text_of(field(item.output, "content") or item.output)
-            return [Turn("", "tool", text, time, _outcome(text), call_id)]
+            act = _outcome(text)
+            return [Turn("", "tool", text if act == "ok" else _unwrapped(text), time, act, call_id)]
         if kind not in _SILENT_ITEMS:
             raise UnknownRecord(kind)
         return NOTHING
@@ -143,6 +145,16 @@ class CodexReader(Reader):
         if item.role != "user" or not is_input:
             return [Turn("", "automation", text, time)]
         return NOTHING if has_events else self._typed("bare", text, time)
+
+
+def _unwrapped(output: str) -> str:
+    """Some versions write a command's output as JSON inside the string, beside its exit code."""
+    try:
+        wrapper = decode(_WRAPPER_DECODER, output.encode(errors="replace")) if output.startswith("{") else None
+    except (ValueError, UnknownRecord):
+        return output
+    text = field(wrapper, "output")
+    return text if isinstance(text, str) and text.strip() and field(wrapper, "metadata") else output
 
 
 def _outcome(output: str) -> Act:

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from governance.runtimes.reader import Reader, UnknownRecord, decode, token_sum
+from governance.runtimes.reader import Reader, UnknownRecord, UnknownSpeaker, decode, token_sum
 from governance.runtimes.turns import SPEAKERS, Speaker, Turn
 
 _DECODER = msgspec.json.Decoder(dict[str, Any])
@@ -26,7 +26,7 @@ class GenericReader(Reader):
         if not isinstance(written, str) or not isinstance(text, str):
             raise UnknownRecord("no speaker or text")
         if (speaker := _SPEAKERS.get(written.strip().lower())) is None:
-            raise UnknownRecord(f"speaker {written}")
+            raise UnknownSpeaker(f"speaker {written}")
         self.context_tokens = token_sum(record, "context_tokens") or self.context_tokens
         if speaker == "operator":
             return [self.prompt("", text, time, "headless" if record.get("headless") is True else "")]

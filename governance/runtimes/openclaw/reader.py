@@ -105,7 +105,8 @@ class OpenClawReader(Reader):
         if message.timestamp:
             # A retry writes the message again under a new id, with the time at which it was first sent.
             key, time = f"{message.timestamp}:{written[:500]}", message.timestamp
-        prompt = unwrap(written)
+        has_sender = bool(field(message.marks, "senderId") or field(message.marks, "transport"))
+        prompt = unwrap(written, from_owner=has_sender and field(message.marks, "senderIsOwner") is True)
         speaker = self._speaker(message, prompt)
         if speaker != "operator":
             self.state = "working"
