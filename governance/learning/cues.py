@@ -3,7 +3,20 @@
 import re
 from collections.abc import Iterator
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\betc\.)(?<!\bvs\.)\s+|(?<=[。！？])|\n+")
+from governance.learning import pasted
+
+_SENTENCE_END = re.compile(
+    r"""(?<=[.!?])(?=\s)
+        (?<!\be\.g\.)(?<!\bi\.e\.)(?<!\betc\.)(?<!\b(?:vs|cf|Dr|Mr|Ms|Mx|St)\.)(?<!\bMrs\.)(?<!\bProf\.)
+        # After an initial or a short form, the next word shows whether a sentence has ended.
+        (?: (?<!\ [A-Z]\.)(?<!\.[A-Z]\.)
+          | (?=\s+(?i:never|always|from|please|do|don't|stop|use|also|and|but|then|now|the|this|that|it|i|we|you)\b) )
+        (?: (?<![ap]\.m\.)(?<!\bv\.)(?<!\b(?:Co|Jr|Sr)\.)(?<!\b(?:Inc|Ltd|max|min)\.)(?<!\bincl\.)(?<!\bapprox\.)
+          | (?=\s+(?:[^\sa-z\d]|never|always)) )
+        \s+
+      | (?<=[。！？]) | \n+""",
+    re.VERBOSE,
+)
 _LASTING = (
     r"from now on|from here on(?: out)?|going forward|moving forward|in (?:the )?future|henceforth"
     r"|as a (?:general )?rule|ab (?:jetzt|sofort)|in zukunft|désormais|dorénavant|à partir de maintenant"
@@ -12,51 +25,85 @@ _LASTING = (
 _LASTING_UNSPACED = (
     "从现在开始|从现在起|从今以后|今后|以后(?:都|要|请|不|别)|永远不|务必|每次都要|总是要|今後|これからは|必ず"
 )
-_POLITE = r"(?:(?:please|pls|just|and|but|also|so|then|now|remember to|be sure to|make sure (?:to|you))[ ,]+)*"
+_POLITE = r"(?:(?:please|pls|just|and|but|also|so|then|now|remember to|be sure to|make sure (?:to|you))[ ,]+){0,4}"
 # "Never X" is an order only with no subject before it, and a verb in its base form after it.
 _NOT_AN_ORDER = (
     r"mind|again\b\W*$|have|had|has|been|was|were|is|did|got|gets|saw|seen|said|heard|thought|knew|known|made|went"
     r"|gone|took|told|felt|found|ran|came|done|meant|gonna|going|would|will|the|a|an|in|on|at|so|too|before|good"
     r"|nice|happy|glad|great|fun|better|true|false|\w+(?<!e)(?<!mb)ed|\w{3,}ing|\w+[^\Wsuai]s"
+    r"|for|to|with|of|as|by|from|or|and|until|unless|forget that|\w*thing"
+    # What a program does or fails to do, in a bug report.
+    r"|(?:finish|complete|exit|end|return|load|start|stop|arrive|appear|work|fail|crash|hang|pass|respond|welcome)"
+    r"(?=\W*$)"
+    r"|(?:get|see|receive|hit) (?:an? |the |this |that |any )?(?:same )?(?:\d{3}|error|timeout|response|exception)s?"
 )
-_HABITS = (
-    "using|adding|saying|writing|asking|putting|including|making|creating|calling|apologi[sz]ing|sending"
-    "|suggesting|assuming|starting|ending|signing"
-)
+_ASKING = r"i(?: want| need| expect|'d like| would like| (?:already )?told| asked) you to"
+_NO_NEED = "need|see|know|have|get|remember|care|think|worry|understand|mind"
+_RUNNING_THING = r"(?:it|this|that)\W*$|(?:the|this|that) (?:\w+ )?(?:server|job|process|container|script|build|task)\b"
+_AT_LEISURE = r"(?:get|have|find) (?:a |the |some )?(?:chance|time|moment|minute|sec)|(?:are|feel) (?:ready|free|done)"
+_NAME = r"(?!(?:it|this|that|these|those|\d+)\b)[\w.+#`-]+"
+_NEVER = rf"(?:never|always)(?:,? ever,?|, [\w' ]{{3,40}},)? (?!(?:{_NOT_AN_ORDER})\b)[\w`\"']"
 _ORDERS = (
-    rf"(?:never|always)(?:,? ever,?)? (?!(?:{_NOT_AN_ORDER})\b)[\w`\"']",
+    _NEVER,
+    rf"(?:here |in this \w+ )?we (?!(?:never|always) (?:get|see|hit|receive|forget|seem|end up)\b){_NEVER}",
     r"(?:you|we) (?:(?:should|must|need to|have to|are to) (?:never|always)|(?:never|always) (?:need|have) to) \w",
-    r"i (?:(?:never|always) want|want you to (?:never|always)) \w",
-    r"(?:don't|do not) (?:ever \w|.{3,120} (?:again|any ?more)\W*$)",
-    rf"(?:stop|quit) (?:{_HABITS}) \w",
-    r"(?:whenever|every time|each time|any ?time) you [^,]{3,100}, (?!(?:it|i|the|you|we|there|they|my|this|that)\b)",
-    r"use [\w.+#`-]+, (?:not|never) [\w.+#`-]+\W*$",
+    rf"i (?:never|always) want \w|{_ASKING} {_NEVER}",
+    rf"(?:don'?t|do not) (?:ever \w|(?!(?:{_NO_NEED})\b).{{3,120}}(?: again| any ?more|, ever)\W*$)",
+    rf"(?:stop|quit) (?!\w*thing|(?:work|stag|spr|str)ing)\w{{2,}}ing (?!{_RUNNING_THING}|now\b|and\b)\w",
+    rf"(?:whenever|every time|each time|any ?time) you (?!{_AT_LEISURE}|(?:can|like|want),)[^,]{{3,100}}, "
+    r"(?!(?:it|i|the|you|we|there|they|my|this|that|\w+[^\Wsuai]s|\w+thing)\b)",
+    rf"(?:before|after|when|whenever|if) (?:you|\w+ing)\b[^,]{{0,80}}? (?<! i )(?<! we )(?<! you )(?<!they ){_NEVER}",
+    rf"use {_NAME}(?:, never|,? not) {_NAME}(?:,? (?:here|in this \w+))?\W*$",
     r"(?:никогда не|всегда) \w+(?:й|йте|и|ите|ь)\b",
     r"(?:nunca|siempre|sempre) (?:us[ae]s?|hagas|haz|escrib[ae]s?|respond[ae]s?|env[ií][ae]s?)\b",
     r"(?:ne |n')\w+ jamais \w|(?:toujours|jamais) \w+(?:er|ir|re)\b|\w+e[sz]? toujours \w",
     r"(?:verwende|benutze|nutze|schreibe?|antworte|mache?) (?:immer|nie(?:mals)?) \w",
 )
-_CLAUSE_START = r"(?:^|[:;,—–]\s*|\s-\s|\b(?:and|but)\s+(?=never|always|please))"
+_CLAUSE_START = r"(?:^|[:;,—–]\s*|\s-\s|\b(?P<joined>and|but)\s+(?=never|always|please))"
 _ORDER = re.compile(
-    rf"(?i){_CLAUSE_START}{_POLITE}(?:{'|'.join(_ORDERS)})"
+    rf"(?i){_CLAUSE_START}(?P<order>{_POLITE}(?:{'|'.join(_ORDERS)}))"
     rf"|(?P<lasting>\b(?:{_LASTING})\b(?! (?:versions?|releases?|work with|with)\b)|{_LASTING_UNSPACED})"
 )
+# A clause whose subject could carry over to the verb after "and never".
+_HAS_SUBJECT = re.compile(
+    r"(?i)(?:^|[:;,] )(?:i|they|users|tests|(?:the|my|our|these|those|some|all) (?:\w+ )?\w+[^\Ws]s) [^:;,]*,? ?$"
+)
+_NAMES_A_VALUE = re.compile(r"(?i)(?:\w_\w+|\b(?:to|slogan|motto|title|label|caption|headline|tagline)):\s*$")
+_ADVICE = re.compile(
+    r"(?i)(?:please |just )?(?:use|ask|avoid|keep|prefer|check|run|write|send|reply|answer|put|include|tell|let me|cc"
+    r"|be|try|remember|make sure|don't|do not|never|always|(?:you|we) (?:should|must))\b"
+    r"(?!.*\b(?:so|can|could|might|may|will|case|is|are|dates?|times?|timestamps?)\b)"
+)
 _ONE_OFF = re.compile(
-    r"(?i)\b(?:for now|this time|(?:just )?this once|today|tonight|for the moment|right now|until (?:i|we|tomorrow)"
+    r"(?i)\b(?:for now|this time|(?:just )?this once|(?<!starting )(?<!from )(?<!as of )(?:today|tonight)(?!'s)"
+    r"|for the moment|right now|until (?:tomorrow|further notice|i(?:'m| am| get| come) back)"
     r"|(?:for|in) this (?:one|task|pr|session|run|conversation|chat|experiment|ticket))\b"
 )
 _ABOUT_THE_SPEAKER = re.compile(
-    rf"(?i)(?:^|(?:{_LASTING}),? )(?:i(?:'ll|'m| will| am| might| may| think| hope)|we (?:might|may|could)"
-    r"|it(?:'s|'ll| will| would| might| may| is)|maybe|perhaps)\b"
+    rf"(?i)(?:^|(?:{_LASTING}),? )(?:i(?:'ll|'m| will| am| might| may| think| hope)\b(?! (?:need|want|expect) you)"
+    r"|we (?:might|may|could)|maybe|perhaps|(?:the|this|that)(?: \w+)? (?:looks|seems|sounds)"
+    r"|it(?:'s|'ll| will| would| might| may| is)\b"
+    r"(?! (?:forbidden|mandatory|required|not (?:ok|okay|allowed)|your)\b))\b"
 )
 _POLITE_QUESTION = re.compile(r"(?i)\b(?:can|could|would|will) you(?: please)? ")
 _REACTION = re.compile(
     r"(?i)(?:(?:no|nope|yes|ok(?:ay)?|hey|hi|wait|stop|ugh|argh|hmm+|look|listen|also|and|but|so|again|actually"
     r"|btw|by the way|oh|thanks?(?: you)?|good|great|please|pls|note|remember|reminder|rule|important|wrong"
     r"|one more thing|(?:that|this)(?:'s| is| was) (?:not )?\w+"
-    r"|i (?:already )?(?:told you|said)(?: before| already| twice)?)\b[\s,:;—–-]+)*"
+    rf"|{_ASKING}(?= never| always)"
+    r"|(?:(?:as|like) )?i(?:'ve)? (?:already )?(?:told you|said)(?: before| already| twice)?)\b[\s,:;—–-]+)*"
 )
 _LIST_MARK = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+")
+_WRAPPED_LINE = re.compile(r"(?<=[^\s.!?:。！？]) *\\?\r?\n(?= *(?!never|always)[a-z])")
+_EMPHASIS = re.compile(r"(?i)\*\*|(?<![\w*])(?:\*|__?)(?:never|always|not|ever|don't|do not)(?:\*|__?)(?![\w*])")
+_EXCEPTION = re.compile(
+    r"(?i)\(?(?:except|unless|but (?:not|only)|only (?:if|when)|other than|apart from|(?:the only |one )?exceptions?)\b"
+)
+_LIST_OF_RULES = re.compile(
+    rf"(?i)(?:\W*\b(?:(?P<each>never|always)|{_LASTING}|please|also|ok|so|do|follow|the following|these|this|here are"
+    r"|some|a few|new|my|rules?|things)\b){1,10}\W*"
+)
+_LONGEST_SENTENCE = 1200
 _STRONG = re.compile(
     rf"\b(?:never|always|{_LASTING}|every time|whenever|remember|prefer|никогда|всегда|jamais|toujours"
     rf"|nunca|siempre|sempre|niemals|immer)\b|{_LASTING_UNSPACED}|不要|必须|总是|ห้าม|ทุกครั้ง"
@@ -87,26 +134,99 @@ def weight(text: str) -> int:
 
 def standing_instructions(text: str) -> Iterator[tuple[str, str]]:
     """Each explicit standing instruction as (rule, quote), both in the speaker's own words."""
-    # A line that was only wrapped is not a sentence of its own.
-    for sentence in sentences(re.sub(r"(?<=[^\s.!?:。！？]) *\\?\r?\n(?= *(?!never|always)[a-z])", " ", text)):
-        sentence = sentence[mark.end() :] if (mark := _LIST_MARK.match(sentence)) else sentence
-        plain = sentence.replace("’", "'").replace("**", "  ")  # same length, so positions carry over
-        start = len(plain) - len(plain.lstrip())
-        if plain.rstrip().endswith(("?", "？")):
-            if (asking := _POLITE_QUESTION.search(plain)) is None:
-                continue
-            lasts = re.search(rf"(?i){_LASTING}", plain[: asking.start()])
-            start = start if lasts else asking.end()
-        order = _ORDER.search(" ".join(plain[start:].split()))
-        if order is None or _ONE_OFF.search(plain) or (order["lasting"] and _ABOUT_THE_SPEAKER.search(plain)):
-            continue
-        reaction = _REACTION.match(plain, start)
-        assert reaction is not None  # it can match nothing
-        # "Stop" is a reaction in "Stop, never…" and the order itself in "Stop using…".
-        stop = re.search(r"(?i)\b(?:stop|remember)\s+$", reaction[0])
-        quote = sentence[reaction.start() + stop.start() if stop else reaction.end() :]
-        rule = " ".join(quote.replace("**", "").split()).rstrip("?!")
-        yield (
-            rule[:1].upper() + rule[1:] + ("." if rule[-1:].isalnum() and rule[-1:] < "\u0e00" else ""),
-            quote,
-        )
+    lines = [line for line in _WRAPPED_LINE.sub(" ", text).split("\n") if line.strip()]
+    at = 0
+    while at < len(lines):
+        said = _with_exceptions(sentences(_unlisted(lines[at])))
+        at += 1
+        while said and at < len(lines) and _EXCEPTION.match(lines[at].lstrip()):
+            said[-1] += " " + lines[at].strip()
+            at += 1
+        end = at
+        if said and said[-1].rstrip("*").endswith((":", "：")) and not _LIST_MARK.match(lines[at - 1]):
+            while end < len(lines) and _LIST_MARK.match(lines[end]):
+                end += 1
+        listed = _listed_instructions(said[-1], lines[at:end]) if end > at else []
+        if listed:
+            said, at = said[:-1], end
+        yield from filter(None, map(_instruction, said))
+        yield from listed
+
+
+def _unlisted(line: str) -> str:
+    return (line[mark.end() :] if (mark := _LIST_MARK.match(line)) else line).strip()
+
+
+def _with_exceptions(said: list[str]) -> list[str]:
+    """A rule without the exception that follows it would be another rule."""
+    joined: list[str] = []
+    for sentence in said:
+        joined.append(f"{joined.pop()} {sentence}" if joined and _EXCEPTION.match(sentence) else sentence)
+    return joined
+
+
+def _listed_instructions(heading: str, lines: list[str]) -> list[tuple[str, str]]:
+    """The rules of a list, if its heading says that they are to last."""
+    items = [item for item in map(_unlisted, lines) if item]
+    bare = _LIST_OF_RULES.fullmatch(heading) if len(heading) < 100 else None
+    if bare and (bare["each"] or re.search(rf"(?i){_LASTING}", heading)):
+        rules = []
+        for item in items:
+            has_its_own = not bare["each"] or re.match(r"(?i)\W*(?:never|always|don|do not|no\b)", item)
+            verb = item[0].lower() + item[1:] if item[1:2].islower() else item
+            if not (item.endswith("?") or _ONE_OFF.search(item)):
+                rules.append((_as_rule(item if has_its_own else f"{bare['each']} {verb}"), item))
+        return rules
+    if found := _instruction(heading):  # the items complete the heading's sentence
+        rule = f"{found[0]} {'; '.join(item.rstrip('.,;') for item in items)}"
+        return [(_as_rule(rule), "\n".join([found[1], *lines]))]
+    return []
+
+
+def _instruction(sentence: str) -> tuple[str, str] | None:
+    if len(sentence) > _LONGEST_SENTENCE:
+        return None
+    plain = _without_emphasis(sentence.replace("’", "'"), " ")  # same length, so positions carry over
+    start = len(plain) - len(plain.lstrip())
+    if plain.rstrip().endswith(("?", "？")):
+        if (asking := _POLITE_QUESTION.search(plain)) is None:
+            return None
+        lasts = re.search(rf"(?i){_LASTING}", plain[: asking.start()])
+        start = start if lasts else asking.end()
+    if _ONE_OFF.search(plain) or not _gives_order(" ".join(plain[start:].split())):
+        return None
+    reaction = _REACTION.match(plain, start)
+    assert reaction is not None  # it can match nothing
+    # "Stop" is a reaction in "Stop, never…" and the order itself in "Stop using…".
+    stop = re.search(r"(?i)\b(?:stop|remember)\s+$", reaction[0])
+    start = reaction.start() + stop.start() if stop else reaction.end()
+    return _as_rule(_without_emphasis(sentence, "\0")[start:].replace("\0", "")), sentence[start:]
+
+
+def _gives_order(sentence: str) -> bool:
+    sentence = sentence[: pasted.attribution_start(sentence)]
+    sentence = re.sub(r"(?i)^(?:[^\w\s\"'`“«>#]{1,3} )?(?:(?:ok|okay|hey|no|thanks|btw) )*", "", sentence)
+    for order in _ORDER.finditer(sentence):
+        before, after = sentence[: order.start()], sentence[order.end() :]
+        if order["lasting"]:
+            # "In the future" is a date as often as a rule, unless it opens a clause or ends a piece of advice.
+            opens_clause = re.search(r"(?i)(?:^|[:;,—–-]|\b(?:and|but|so|also|please))\s*$", before)
+            ends_advice = len(after) < 3 and _ADVICE.match(before)
+            is_date = "future" in order[0].lower() and not (opens_clause or ends_advice)
+            if not is_date and not _ABOUT_THE_SPEAKER.search(sentence):
+                return True
+        else:
+            goes_on = order["joined"] or order["order"].lower().startswith(("and ", "but "))
+            is_report = goes_on and "please" not in order[0].lower() and _HAS_SUBJECT.search(before)
+            if not is_report and not _NAMES_A_VALUE.search(sentence[: order.start("order")]):
+                return True
+    return False
+
+
+def _without_emphasis(text: str, filler: str) -> str:
+    return _EMPHASIS.sub(lambda marked: re.sub(r"[*_]", filler, marked[0]), text)
+
+
+def _as_rule(words: str) -> str:
+    rule = " ".join(_without_emphasis(words, "").split()).rstrip("?!")
+    return rule[:1].upper() + rule[1:] + ("." if rule[-1:].isalnum() and rule[-1:] < "\u0e00" else "")

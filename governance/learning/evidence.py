@@ -109,8 +109,7 @@ def _evidence(quote: str, passage: Passage, entry: Entry) -> Evidence:
     found = typed or find(quote, entry.text)
     assert found is not None
     text, start, end = found
-    in_quotation = re.search(r'["“«][^"”»]*$', text[:start]) and (text[:start].count('"') % 2 or '"' not in text)
-    in_quotation = in_quotation and not re.search(r'["”»]\s*\w', text[start:end])
+    in_quotation = _ends_in_quotation(text[:start]) and not re.search(r'["”»]\s*\w', text[start:end])
     basis: Basis = "failure" if entry.role != "operator" else "typed" if typed and not in_quotation else "pasted"
     speaker: Speaker = (
         "operator" if entry.role == "operator" else "agent" if entry.role in ("agent", "call") else "tool"
@@ -120,6 +119,16 @@ def _evidence(quote: str, passage: Passage, entry: Entry) -> Evidence:
     sentence = _sentence_around(*(find(quote, lines[0]) or found) if lines else found)
     context = _window(render(passage), shown)
     return Evidence(shown, speaker, basis, entry.doubt, sentence, context, entry.at, passage.session_id, entry.key)
+
+
+def _ends_in_quotation(text: str) -> bool:
+    is_open = False
+    for mark in re.finditer('["“”«»]', text):
+        if mark[0] != '"':
+            is_open = mark[0] in "“«"
+        elif is_open or not text[mark.start() - 1 : mark.start()].isdigit():  # 27" is a length
+            is_open = not is_open
+    return is_open
 
 
 def _sentence_around(text: str, start: int, end: int) -> str:

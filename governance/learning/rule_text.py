@@ -11,6 +11,8 @@ _PROGRAMS = frozenset(
     "helm java kubectl ls make mkdir mv mvn node npm npx pip pip3 pnpm poetry pytest python python3 rm rsync ruff "
     "sed sh ssh sudo systemctl tar terraform uv wget yarn".split()
 )
+_ALSO_VERBS = frozenset("brew cat echo export find go make".split())
+_SUBCOMMANDS = frozenset("all build check clean fmt generate get install lint mod run test upgrade vet".split())
 _PROSE = frozenset(
     "a an the is are be must should never always not don't only before after when whenever if instead of to for "
     "with without and or so sure every each your you it in on by from than first".split()
@@ -27,7 +29,7 @@ def tidy(rule: str) -> str:
     rule = re.sub(r"^(?:[-*+•]|\d+[.)])\s+", "", fold(redact(fold(redact(rule)))))
     # Claude Code reads a bare @path as "load that file". In backticks it is only text.
     parts = re.split(r"(`[^`]*`)", rule)
-    parts[::2] = [re.sub(r"(?<![\w.+-])@[^\s`]*[\w/]", r"`\g<0>`", part) for part in parts[::2]]
+    parts[::2] = [re.sub(r"(?<![\w.+-])@(?!@)[^\s`]{0,400}[\w/]", r"`\g<0>`", part) for part in parts[::2]]
     return "".join(parts)
 
 
@@ -47,7 +49,7 @@ def defect(rule: str) -> str | None:
     said = words(bare)
     if len(said) < 2 or (len(said) < 4 and re.search(f"[{UNSPACED_SCRIPTS}]", bare)):
         return "it is too short to be a rule"
-    if _VAGUE.issuperset(said):
+    if _VAGUE.issuperset(said) and not re.search(r"(?i)`[^`]+`|\bus(?:e|ing) make\b", rule):
         return "it means nothing outside that conversation"
     return None
 
@@ -56,6 +58,8 @@ def _is_command(text: str) -> bool:
     tokens = text.split()
     if not tokens or _PROSE.intersection(token.lower().strip(".,;:") for token in tokens[1:]):
         return False
+    if tokens[0] in _ALSO_VERBS and len(tokens) > 2 and tokens[1] not in _SUBCOMMANDS:
+        return not all(re.fullmatch(r"[^\W_][\w'’-]*[.,;:!]?", token) for token in tokens[1:])
     if tokens[0] in _PROGRAMS or tokens[0].startswith(("./", "/", "~/")):
         return True
     has_shell_syntax = any(re.fullmatch(r"--?[a-zA-Z][\w=-]*|&&|\|\|?|>>?", token) for token in tokens[1:])
