@@ -18,7 +18,7 @@ _STATUS = {errors.NotFound: 404, errors.Conflict: 409, errors.TooLarge: 413, err
 
 
 def create_app(current: Callable[[], Countersign]) -> FastAPI:
-    api = FastAPI(title="Countersign", docs_url=None, redoc_url=None)
+    api = FastAPI(title="Countersign", docs_url=None, redoc_url=None, telemetry={"auto_configure": False})
     api.include_router(agent_routes(current))
 
     @api.middleware("http")

@@ -8,6 +8,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 def _one_line(text: str) -> str:
     if text.splitlines() not in ([], [text]) or "\0" in text:
         raise ValueError("should be one line")
+    if text.encode(errors="replace").decode() != text:
+        raise ValueError("holds half of a surrogate pair")
     return text
 
 
@@ -53,8 +55,8 @@ class ResultBody(Body):
 class CallBody(Body):
     tool: Required = Field(max_length=300)
     input: dict[str, Any] = {}
-    call_id: str | None = Field(None, max_length=500)
-    cwd: str | None = None
+    call_id: Line | None = Field(None, max_length=500)
+    cwd: Line | None = None
 
 
 class CallResultBody(CallBody, ResultBody):

@@ -91,15 +91,13 @@ class GateCards:
 
     def _warnings(self, tx: Tx, proposal: Proposal, payload: Payload, hold: Hold) -> Iterator[str]:
         twins = [proposals.latest_version(tx, each) for each in holds.twins(tx, proposal.id)]
-        live = [
-            each
-            for each in twins
-            if each.state in ("pending", "approved", "done", "unknown") and each.id != proposal.id
-        ]
+        live = [each for each in twins if each.state in holds.MAY_GO_OUT and each.id != proposal.id]
         for twin in sorted(live, key=lambda each: each.state == "pending")[:2]:
-            fate = {"pending": "which also waits", "unknown": "which may have gone out"}.get(
-                twin.state, "ALREADY APPROVED"
-            )
+            fate = {
+                "pending": "which also waits",
+                "unknown": "which may have gone out",
+                "failed": "which reported a failure",
+            }.get(twin.state, "ALREADY APPROVED")
             if proposal.kind == PAYMENT:
                 yield f"⚠️ Likely duplicate of {twin.id}, {fate}."
             else:
@@ -107,14 +105,17 @@ class GateCards:
                 yield f"⚠️ Likely {relation} {twin.id}, {fate}."
         if payload.edit_of:
             yield f"Your edit of {payload.edit_of}."
-        if payload.command and ("$" in payload.command or "`" in payload.command):
-            yield "⚠️ The shell fills in $… and `…` when it runs, and I cannot show you with what."
+        if payload.command and attachments.is_made_when_run(payload.command):
+            yield "⚠️ Part of what this sends may be made only when it runs, and I cannot show you that part."
+        elif proposal.kind == DRAFT and not (payload.body_path or payload.command):
+            yield "⚠️ I cannot find its text. It may send something that is stored elsewhere."
         if proposal.kind == PAYMENT and (problem := decisions.over_limit(tx, self._fleet, payload)):
             yield f"⛔ It cannot be confirmed: {problem}."
 
     def _call_to_action(self, tx: Tx, proposal: Proposal, payload: Payload, hold: Hold) -> str:
         expires = f"Expires {self._date(tx, hold.deadline)}."
-        return f"To pay, type: {what_to_type(proposal)}\n{expires}" if proposal.kind == PAYMENT else expires
+        is_payable = proposal.kind == PAYMENT and not decisions.over_limit(tx, self._fleet, payload)
+        return f"To pay, type: {what_to_type(proposal)}\n{expires}" if is_payable else expires
 
     def _date(self, tx: Tx, moment: float | None) -> str:
         return short_date(self._fleet.schedule, moment or tx.now, tx.now)
@@ -170,7 +171,7 @@ def _buttons(proposal: Proposal, payload: Payload, hold: Hold) -> Buttons:
     verbs = {
         "pending": ("Send", *(("Edit",) if payload.body_path else ()), "Reject"),
         "approved": () if hold.used_at else ("Undo",),
-        **dict.fromkeys(("expired", "failed", "rejected"), ("Revive",)),
+        **dict.fromkeys(("expired", "failed", "rejected", "undone"), ("Revive",)),
     }.get(proposal.state, ())
     return (tuple((verb, f"{verb.lower()} {proposal.id}") for verb in verbs),) if verbs else ()
 

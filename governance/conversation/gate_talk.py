@@ -5,7 +5,7 @@ from governance.conversation.gate_cards import GateCards, what_to_type
 from governance.conversation.phrases import Intent
 from governance.conversation.seat import Answer, Seat
 from governance.errors import CountersignError
-from governance.gates import decisions, money, payloads
+from governance.gates import decisions, holds, money, payloads
 from governance.gates.payloads import DRAFT, KINDS, PAYMENT
 from governance.ledger import outbox
 from governance.ledger.database import Tx
@@ -76,8 +76,9 @@ class GateTalk:
         if not decisions.reject(self._tx, proposal, self._seat.actor, clip(redact(intent.text), 500)):
             self._already(proposal, is_error=proposal.state != "rejected")
             return
+        teach = f"To teach {proposal.agent}, say why: {self._say(f'reject {proposal.id} <reason>')}."
         self._changed(
-            proposal, f"❌ Rejected {proposal.id}." + (" I will learn from your reason." if intent.text else "")
+            proposal, f"❌ Rejected {proposal.id}. {'I will learn from your reason.' if intent.text else teach}"
         )
 
     def _edit(self, draft: Proposal, intent: Intent) -> None:
@@ -149,7 +150,9 @@ class GateTalk:
         text = f"{proposal.id} is already decided: {self._cards.state(self._tx, proposal)}."
         text = f"{proposal.id} is still pending." if proposal.state == "pending" else text
         if is_error:
-            raise CountersignError(f"{text} Nothing changed.")
+            is_unused = proposal.state == "approved" and not holds.get(self._tx, proposal.id).used_at
+            way_back = f" {self._say(f'undo {proposal.id}')} cancels it." if is_unused else ""
+            raise CountersignError(f"{text} Nothing changed.{way_back}")
         self._tell(text)
 
     def _changed(self, proposal: Proposal, text: str) -> None:

@@ -73,7 +73,7 @@ def explain(policy: Policy, tool: str, arguments: dict[str, Any]) -> dict[str, A
     names = ", ".join(f"{each['name']} ({each['mode']})" for each in matched)
     read: dict[str, Any] = {}
     if gate:
-        payload = payloads.held_call(gate, tool, arguments, (), None)
+        payload = payloads.held_call(gate, tool, arguments)
         fields = ("party", "subject", "body", "amount", "currency", "purpose")
         read = {name: getattr(payload, name) for name in fields if getattr(payload, name)}
         why = f"It is {_MODES[gate['mode']]}: it matches {names}" + ("; the stricter wins." if matched[1:] else ".")

@@ -99,14 +99,18 @@ def parse(written: str) -> Intent | None:
             found = match.groupdict()
             pairs = re.findall(r"(?i)\b([a-z]) ?(\d+)", found.get("ids") or "")
             ids = tuple(dict.fromkeys(f"{letter.upper()}{int(number)}" for letter, number in pairs))
-            text = re.sub(r'^["“]([^"“”]*)["”]$', r"\1", found.get("text") or "")
+            text = _unquoted(found.get("text") or "")
             if verb == "reject" and _MAY_MEAN_MORE.match(phrase[match.end("ids") :]):
                 return None
             if verb == "reject" and ids[1:] and _IS_A_SUBJECT.match(phrase[match.end("ids") :]):
                 return None
-            typed = re.match(r"(?is)\W*edit\D{1,40}\d+[ \t]*:?\s*(.*)", written) if verb == "edit" else None
+            typed = (
+                re.match(r"(?is)\W*edit\D{1,40}\d+(?: to:|[ \t]*[:,]| [-–—] )?\s*(.*)", written)
+                if verb == "edit"
+                else None
+            )
             listing_id = int(found["listing"]) if found.get("listing") else None
-            return Intent(verb, ids, text, listing_id, typed[1].rstrip() if typed else "")
+            return Intent(verb, ids, text, listing_id, _unquoted(typed[1].rstrip()) if typed else "")
     return None
 
 
@@ -118,6 +122,10 @@ def nearest(written: str) -> str | None:
     if verbs and (not close or re.search(r"\d", phrase)):  # "apply 2" meant one lesson, never all
         return _USAGE[verbs[0]]
     return close[0] if close else None
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r'^["“]([^"“”]*)["”]$', r"\1", text)
 
 
 def _plain(written: str) -> str:

@@ -30,7 +30,8 @@ def over_limit(tx: Tx, fleet: Fleet, payload: Payload) -> str | None:
     if not limits or payload.amount is None:
         return None
     if (limit := limits.get(payload.currency or "")) is None:
-        return f"limits are set, but none for {payload.currency or 'a payment that names no currency'}"
+        hint = f"a payment that names no currency (set gates.{payload.gate}.currency)"
+        return f"limits are set, but none for {payload.currency or hint}"
     amount = Decimal(payload.amount)
     if limit.per_payment is not None and amount > limit.per_payment:
         return f"it is over the limit of {limit.per_payment} {payload.currency} per payment"
@@ -40,7 +41,10 @@ def over_limit(tx: Tx, fleet: Fleet, payload: Payload) -> str | None:
 
 
 def reject(tx: Tx, proposal: Proposal, actor: str, reason: str) -> bool:
-    if not proposals.decide(tx, proposal, "rejected", actor, note=reason):
+    """Also adds the reason that a tap on Reject could not give."""
+    if proposal.state == "rejected" and reason and not proposal.note:
+        proposals.explain(tx, proposal, actor, reason)
+    elif not proposals.decide(tx, proposal, "rejected", actor, note=reason):
         return False
     holds.update(tx, proposal.id, deadline=None)
     teaching.from_rejection(tx, proposal, reason)
@@ -77,7 +81,7 @@ def can_edit(tx: Tx, proposal: Proposal) -> bool:
 
 def revive(tx: Tx, proposal: Proposal, actor: str) -> bool:
     """A draft that did not go out waits again, for a new decision. A payment has to be proposed anew."""
-    if proposal.kind != DRAFT or proposal.state not in ("expired", "failed", "rejected"):
+    if proposal.kind != DRAFT or proposal.state not in ("expired", "failed", "rejected", "undone"):
         return False
     own = holds.get(tx, proposal.id)
     if (newest := holds.find(tx, hold.c.agent == own.agent, hold.c.identity == own.identity)[0]) != own:

@@ -8,7 +8,8 @@ _MESSAGES = (
     "*send_invoice *send_whatsapp* *gmail_send* *mail_send *emails_send *messages_send *send_gmail* *reply_email "
     "*reply_to_email *reply_to_message *reply_to_thread *reply_all *forward_email *forward_message *post_message "
     "*conversations_add_message *post_tweet *create_tweet *post_status *discord_send* *create_issue_comment "
-    "*add_issue_comment"
+    "*add_issue_comment *send_*_message *send_imessage *schedule_message *mail_reply* *mail_forward* "
+    "*twilio*create_message"
 )
 _PAYMENTS = (
     "*create_payment *create_payment_intent *confirm_payment* *make_payment *send_payment *send_money *create_charge "
@@ -17,33 +18,56 @@ _PAYMENTS = (
 )
 _MESSAGE_COMMANDS = (
     *("mail *", "mailx *", "s-nail *", "mutt *", "neomutt *", "sendmail", "msmtp", "swaks", "sendemail"),
-    *("git send-email", "himalaya*send", "himalaya*reply", "gog gmail*send", "imsg send", "wacli send", "bird tweet"),
+    *(
+        "git send-email",
+        *(f"himalaya* {verb}" for verb in ("send", "message reply", "message forward")),
+        "git -* send-email",
+        "gog gmail*send",
+        "imsg send",
+        "wacli send",
+        "bird tweet",
+    ),
     *("signal-cli* send", "openclaw message send", "openclaw message broadcast", "twilio api*messages:create"),
-    *("gh pr comment", "gh issue comment", "curl *smtp://*", "curl *smtps://*", "curl *hooks.slack.com/*"),
+    *("gh* pr comment", "gh* issue comment", "curl *smtp://*", "curl *smtps://*", "curl *hooks.slack.com/*"),
+    *("curl *$*slack*webhook*", "curl *$*discord*webhook*"),
     *("curl *slack.com/api/chat.*", "curl *api.telegram.org/*/send*", "curl *discord.com/api/webhooks/*"),
     *("curl *api.sendgrid.com/v3/mail/send*", "curl *api.resend.com/emails*", "curl *api.mailgun.net/*/messages*"),
     *("curl *api.postmarkapp.com/email*", "curl *api.twilio.com/*/messages*", "curl *gmail*/messages/send*"),
 )
 _STRIPE = ("payment_intents", "charges", "payouts", "transfers", "refunds")
 _PAYMENT_COMMANDS = (
-    *(f"stripe {each} {verb}" for each in _STRIPE for verb in ("create", "confirm", "capture")),
+    *(f"stripe* {each} {verb}" for each in _STRIPE for verb in ("create", "confirm", "capture")),
     *("stripe post", "stripe invoices pay", "bitcoin-cli* send*", "lncli* pay*", "lncli* send*", "cast send"),
     *(f"curl *{order}*" for data in ("-d", "post") for order in (f"api.stripe.com/*{data}", f"{data}*api.stripe.com/")),
     *("curl *paypal.com/v1/payments/payouts*", "curl *api.wise.com/*/payments*"),
 )
+# Looking is not sending. These are tried on each command, and on the tool's own name.
+_ONLY_LOOKS = [
+    "get_*",
+    "list_*",
+    "search_*",
+    "preview_*",
+    "stripe * --help",
+    "msmtp --version",
+    "mail --help",
+    "curl* -g *api.stripe.com/*",
+    "curl*api.stripe.com/* -g *",
+]
 _SENDING_ACTIONS = ("", "send*", "reply", "thread-reply", "broadcast", "poll", "edit", "upload*")
 
 CLASSES: dict[str, dict[str, Any]] = {
     OUTBOUND: {
         "mode": "draft",
         "rules": [
-            {"tools": _MESSAGES.split(), "commands": list(_MESSAGE_COMMANDS), "arguments": {}},
+            {"tools": _MESSAGES.split(), "commands": list(_MESSAGE_COMMANDS), "arguments": {}, "unless": _ONLY_LOOKS},
             {"tools": ["message"], "commands": [], "arguments": {"action": list(_SENDING_ACTIONS)}},  # OpenClaw's
         ],
     },
     MONEY: {
         "mode": "explicit_confirm",
-        "rules": [{"tools": _PAYMENTS.split(), "commands": list(_PAYMENT_COMMANDS), "arguments": {}}],
+        "rules": [
+            {"tools": _PAYMENTS.split(), "commands": list(_PAYMENT_COMMANDS), "arguments": {}, "unless": _ONLY_LOOKS}
+        ],
     },
 }
 # Tried in order where fleet.yaml names no path.

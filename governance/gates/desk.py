@@ -1,18 +1,21 @@
 """What an agent can do at the gate: propose, ask, use a permit, report. Nothing here decides."""
 
+import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import sqlalchemy as sa
 
 from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.settings import Settings
 from governance.errors import BadRequest, Conflict, NotFound, TooMany
-from governance.gates import attachments, flood, holds, notices, outcomes, payloads
+from governance.gates import attachments, flood, holds, notices, outcomes, payloads, senders
 from governance.gates.attachments import Attachment
-from governance.gates.payloads import DRAFT, KINDS, Payload
+from governance.gates.payloads import DRAFT, KINDS, PAYMENT, Payload
 from governance.gates.policy import compile_policy
 from governance.hook import matching
 from governance.hook.shell import TooDeep
@@ -23,7 +26,9 @@ from governance.ledger.schema import hold, request_key
 from governance.review import proposals
 from governance.review.proposals import Proposal
 
-_REFUSAL_STANDS_SECONDS = 24 * holds.HOUR
+# A payment cannot be revived, so its refusal stands only long enough to stop a retry.
+_REFUSAL_STANDS_SECONDS = {DRAFT: 24 * holds.HOUR, PAYMENT: holds.HOUR}
+_MAY_HAVE_GONE_OUT = re.compile(r"(?i)timed? ?out|connection (?:reset|closed|aborted)|broken pipe|interrupted")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +72,7 @@ class Desk:
         return found
 
     def rule_on(self, agent: str, call: Call) -> Ruling:
-        payloads.check_size(call.input)
+        payloads.check_depth(call.input)
         with self.ledger.read() as tx:
             policy = compile_policy(tx, self.fleet, self.settings, agent)
         try:
@@ -76,11 +81,16 @@ class Desk:
             raise BadRequest(str(error)) from None
         if gate is None:
             return Ruling("allow")
-        files = self._files(agent, gate, call)
-        sender = gate["name"] if gate["name"] in self.fleet.senders else None
-        payload = payloads.held_call(gate, call.tool, call.input, tuple(files), sender)
+        cwd = str(call.input.get("workdir") or call.cwd or self.fleet.agents[agent].workspace)
+        files = self._files(agent, gate, call, cwd)
+        payload = payloads.held_call(gate, call.tool, call.input, tuple(files))
+        sender = self.fleet.senders.get(gate["name"])
+        route = gate["name"] if sender and senders.can_send(sender, payload) else None
+        payload = msgspec.structs.replace(payload, sender=route, cwd=cwd if payload.command and files else None)
         with self.ledger.write() as tx:
             outcomes.pass_deadlines(tx)
+            if request := _request_carried_out(tx, agent, payload, call):
+                return Ruling("allow", request.id, request.state)
             found = self._standing(tx, agent, payload) or self._stage(tx, agent, payload, call.session, files)
             if isinstance(found, Proposal):
                 return self._ruling(tx, found, payload, call)
@@ -119,15 +129,14 @@ class Desk:
         with self.ledger.write() as tx:
             used = holds.find(tx, hold.c.agent == agent, hold.c.used_by == f"call:{call.call_id}")
             calls = (proposals.require(tx, each.proposal_id) for each in used)
-            found = next((each for each in calls if each.payload["tool"] == call.tool), None)
+            found = next((each for each in calls if each.payload.get("tool") in (call.tool, None)), None)
             return found and _conclude(tx, found, failed, output)
 
-    def _files(self, agent: str, gate: dict[str, Any], call: Call) -> dict[Attachment, bytes]:
-        cwd = str(call.input.get("workdir") or call.cwd or self.fleet.agents[agent].workspace)
-        if line := matching.shell_line(call.tool, call.input):
-            return attachments.read(attachments.named_in_command(line, cwd), cwd, self.home)
-        named = (each for path in payloads.paths(gate, "attachments") for each in matching.values_at(call.input, path))
-        return attachments.read(named, cwd, self.home)
+    def _files(self, agent: str, gate: dict[str, Any], call: Call, cwd: str) -> dict[Attachment, bytes]:
+        line, workspace = matching.shell_line(call.tool, call.input), self.fleet.agents[agent].workspace
+        in_input = attachments.named_in_input(call.input, payloads.paths(gate, "attachments"))
+        user = workspace.stat().st_uid if workspace.exists() else os.getuid()
+        return attachments.read(attachments.named_in_command(line, cwd) if line else in_input, cwd, self.home, user)
 
     def _standing(self, tx: Tx, agent: str, payload: Payload) -> Proposal | None:
         """The proposal that this very payload already is, unless that one is over and done with."""
@@ -137,8 +146,8 @@ class Desk:
                 found.state == "approved" and holds.get(tx, found.id).used_by != holds.REDEEMED
             )
             was_overruled = found.state in ("rejected", "undone") or found.id != earlier.proposal_id
-            is_recent = tx.now - (found.decided_at or 0) < _REFUSAL_STANDS_SECONDS
-            if is_open or (was_overruled and is_recent and found.kind == DRAFT):
+            is_recent = tx.now - (found.decided_at or 0) < _REFUSAL_STANDS_SECONDS[found.kind]
+            if is_open or (was_overruled and is_recent):
                 return found
         return None
 
@@ -165,6 +174,26 @@ class Desk:
         return Ruling("hold", proposal.id, proposal.state, notices.why_held(proposal, held))
 
 
+def _request_carried_out(tx: Tx, agent: str, payload: Payload, call: Call) -> Proposal | None:
+    """An approved request whose sending this call is. Without this it would be held a second time."""
+    by, approved = (
+        f"call:{call.call_id}",
+        proposals.find(
+            tx, "approved", kind=payload.kind, agents=[agent], order=proposals.LATEST_DECISION_FIRST, limit=20
+        ),
+    )
+    for request in approved:
+        if payloads.of(request).sender or not payloads.of(request).is_carried_out_by(payload):
+            continue
+        held = holds.get(tx, request.id)
+        if held.used_by == holds.REDEEMED and tx.now - (held.used_at or 0) < holds.RESULT_WITHIN_SECONDS:
+            holds.update(tx, request.id, used_by=by, deadline=tx.now + holds.RESULT_WITHIN_SECONDS)
+            return request
+        if (call.call_id and held.used_by == by) or holds.use(tx, request, by):
+            return request
+    return None
+
+
 def _own(tx: Tx, agent: str, proposal_id: str) -> Proposal:
     found = proposals.get(tx, proposal_id.upper())
     if found is None or found.agent != agent:  # the same answer, so that another agent's ids stay hidden
@@ -173,5 +202,6 @@ def _own(tx: Tx, agent: str, proposal_id: str) -> Proposal:
 
 
 def _conclude(tx: Tx, proposal: Proposal, failed: bool, output: str) -> Proposal:
-    outcomes.record(tx, proposal, "failed" if failed else "done", output or "the tool reported an error")
+    state = "done" if not failed else "unknown" if _MAY_HAVE_GONE_OUT.search(output[:2000]) else "failed"
+    outcomes.record(tx, proposal, state, output or "the tool reported an error")
     return proposals.require(tx, proposal.id)

@@ -8,7 +8,6 @@ import sqlalchemy as sa
 
 from governance.gates import payloads
 from governance.gates.payloads import DRAFT, PAYMENT, Payload
-from governance.hook.matching import address
 from governance.learning.likeness import similarity
 from governance.ledger import audit, jobs, outbox
 from governance.ledger.database import Tx
@@ -16,7 +15,6 @@ from governance.ledger.schema import hold as table
 from governance.ledger.schema import proposal as proposal_table
 from governance.review import proposals
 from governance.review.proposals import Proposal
-from governance.text.normalise import fold
 
 RELEASE_JOB = "release"
 HOUR = 3600
@@ -24,6 +22,7 @@ WAITS_SECONDS = {DRAFT: 72 * HOUR, PAYMENT: 24 * HOUR}
 PERMIT_SECONDS = {DRAFT: 24 * HOUR, PAYMENT: 15 * 60}
 UNUSED_AFTER_SECONDS = 15 * 60
 RESULT_WITHIN_SECONDS = 15 * 60
+MAY_GO_OUT = ("pending", "approved", "done", "unknown", "failed")  # a reported failure can be wrong
 REDEEMED, SENDER = "redeem", "sender"  # what used a permit, if not a tool call
 _PREFIXES = {DRAFT: "D", PAYMENT: "P"}
 _LOOK_BACK_SECONDS = {DRAFT: 72 * HOUR, PAYMENT: 30 * 24 * HOUR}
@@ -49,7 +48,7 @@ class Hold:
 
 
 def stage(tx: Tx, agent: str, payload: Payload, session: str | None, actor: str = audit.SYSTEM) -> Proposal:
-    party = f"{payload.kind}:" + ",".join(sorted(address(fold(each)) for each in payload.party.split(",")))
+    party = f"{payload.kind}:{payload.account}"
     like = _likely_repeat(tx, agent, payload, party)
     paid_before = find(tx, table.c.party == party, table.c.used_at.is_not(None), proposal_table.c.state != "failed")
     staged = proposals.stage(tx, payload.kind, _PREFIXES[payload.kind], agent, msgspec.to_builtins(payload), 0, actor)
@@ -121,7 +120,7 @@ def _is_current(tx: Tx, proposal: Proposal, hold: Hold) -> bool:
 
 
 def _likely_repeat(tx: Tx, agent: str, payload: Payload, party: str) -> str | None:
-    live = proposal_table.c.state.in_(("pending", "approved", "done", "unknown"))
+    live = proposal_table.c.state.in_(MAY_GO_OUT)
     recent = table.c.opened_at > tx.now - _LOOK_BACK_SECONDS[payload.kind]
     for earlier in find(tx, table.c.party == party, live, recent, table.c.proposal_id != (payload.edit_of or ""))[:50]:
         other = payloads.of(proposal := proposals.require(tx, earlier.proposal_id))

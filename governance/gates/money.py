@@ -17,14 +17,25 @@ _GROUPED = re.compile(
 )
 
 
-def decimals_of(currency: str) -> int:
+def is_currency(code: str) -> bool:
     try:
-        decimals = Currency(currency).exponent
+        return Currency(code).exponent is not None
     except ValueError:
-        decimals = None
-    if decimals is None:
+        return False
+
+
+def decimals_of(currency: str) -> int:
+    if not is_currency(currency):
         raise BadRequest(f"currency: {currency[:12]!r} is not an ISO 4217 code such as USD.")
-    return int(decimals)
+    return int(Currency(currency).exponent or 0)
+
+
+def plain(written: object) -> Decimal | None:
+    """A number as a tool's input may have it, such as 49.5 or "$5,000.00". None if it could be read two ways."""
+    text = str(written).strip().lstrip("".join(_SYMBOLS))
+    if re.fullmatch(r"\d{1,3}(?:,\d{3})+\.\d+|\d{1,3}(?:,\d{3}){2,}", text):
+        text = text.replace(",", "")
+    return Decimal(text) if re.fullmatch(r"(?i)-?[0-9]{1,15}(?:\.[0-9]{1,30})?|nan", text) else None
 
 
 def exact(amount: object, currency: str | None, *, in_minor_units: bool = False) -> str:

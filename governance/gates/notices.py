@@ -38,5 +38,6 @@ def _instruction(proposal: Proposal) -> str:
     # Escaped, so that nothing in the payload can close the tag around it.
     exact = json.dumps(payload.input, ensure_ascii=False).replace("</", "<\\/")
     if payload.tool:
-        return f"Call the tool {payload.tool} once, with exactly this input, and do nothing else: {exact}"
+        where = f" in the folder {payload.cwd}" if payload.cwd else ""
+        return f"Call the tool {payload.tool} once{where}, with exactly this input, and do nothing else: {exact}"
     return f"Redeem {proposal.id}, and if that succeeds carry out exactly this, once: {exact}"

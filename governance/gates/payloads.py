@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import re
 import secrets
 from collections.abc import Mapping
-from contextlib import suppress
 from copy import deepcopy
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -15,12 +16,18 @@ from governance.gates import defaults, money
 from governance.gates.attachments import Attachment
 from governance.hook import matching
 from governance.review.proposals import Proposal
+from governance.text.normalise import fold
 
 DRAFT, PAYMENT = "draft", "payment"
 KINDS = (DRAFT, PAYMENT)
 MAX_CHARS = 100_000
 _MAX_DEPTH = 20
 _SHELL_SETTINGS = ("description", "timeout")  # a model words these anew each time, and they send nothing
+_BODY_KEY = re.compile(
+    r"(?i)(?:html|text|plain|markdown)_?(?:body|content)?|(?:body|content)(?:_?(?:html|text))?|blocks"
+)
+_ACCOUNT_KEY = re.compile(r"(?i)iban|account|routing|swift|bic|wallet|address|destination|email|sort_?code")
+_PRICE_KEYS = ("price", "quantity", "unit_price", "symbol")  # beside these, an `amount` counts things
 _COUNTS_IN_CENTS = ("stripe", "payment_intent")
 
 
@@ -39,6 +46,7 @@ class Payload(msgspec.Struct, frozen=True, omit_defaults=True):
     purpose: str = ""
     code: str | None = None  # typed in place of an amount that cannot be read
     edit_of: str | None = None
+    cwd: str | None = None  # where a command that reads files has to run
 
     @property
     def body(self) -> str:
@@ -57,8 +65,27 @@ class Payload(msgspec.Struct, frozen=True, omit_defaults=True):
     def identity(self) -> str:
         """Equal for the same call with the same files."""
         essential = {k: v for k, v in self.input.items() if self.command is None or k not in _SHELL_SETTINGS}
-        files = sorted((each.path, each.sha256) for each in self.attachments)
+        files = [each.sha256 for each in self.attachments]
         return hashlib.sha256(json.dumps([self.tool, essential, files], sort_keys=True).encode()).hexdigest()
+
+    @property
+    def account(self) -> str:
+        """Who gets it, for telling a known payee from a new one: the same name with another IBAN is new."""
+        if self.kind == DRAFT:
+            return ",".join(sorted(matching.address(fold(each)) for each in self.party.split(",")))
+        numbers = (matching.values_at(self.input, key) for key in sorted(self.input) if _ACCOUNT_KEY.search(key))
+        parts = dict.fromkeys(fold(str(each)).lower() for each in (self.party, *chain.from_iterable(numbers)))
+        return hashlib.sha256("\0".join(parts).encode()).hexdigest()
+
+    def is_carried_out_by(self, call: "Payload") -> bool:
+        """Whether a tool call does what this request says, and holds no value that the request does not."""
+        said = {str(each).lower() for each in self.input.values()}
+        if call.amount:
+            said |= {str(each).lower() for each in call.input.values() if money.plain(each) == money.plain(self.amount)}
+        values = (str(each).lower() for key in call.input for each in matching.values_at(call.input, key))
+        facts = ("kind", "party", "subject", "body", "amount", "currency")
+        is_same = all(getattr(self, name) == getattr(call, name) for name in facts)
+        return self.tool is None and is_same and not call.attachments and not call.command and said.issuperset(values)
 
     def with_body(self, body: str, edit_of: str) -> "Payload":
         if self.body_path is None:
@@ -67,6 +94,11 @@ class Payload(msgspec.Struct, frozen=True, omit_defaults=True):
         *parents, last = self.body_path.split(".")
         for key in parents:
             holder = holder[key]
+        twins = (
+            key for key, text in holder.items() if key != last and isinstance(text, str) and _BODY_KEY.fullmatch(key)
+        )
+        if twin := next((key for key in twins if holder[key]), None):
+            raise CountersignError(f"{edit_of} has its text in {twin} too, which would stay. Reject it and say why.")
         holder[last] = body
         return msgspec.structs.replace(self, input=changed, edit_of=edit_of)
 
@@ -106,12 +138,14 @@ def payment_request(fields: dict[str, Any], senders: Mapping[str, object]) -> Pa
 
 
 def held_call(
-    gate: dict[str, Any], tool: str, arguments: dict[str, Any], files: tuple[Attachment, ...], sender: str | None
+    gate: dict[str, Any], tool: str, arguments: dict[str, Any], files: tuple[Attachment, ...] = ()
 ) -> Payload:
-    base = Payload(DRAFT, gate["name"], arguments, tool, files, sender)
+    check_size(arguments)
+    base = Payload(DRAFT, gate["name"], arguments, tool, files)
     if gate["mode"] == "draft":
         body_path = next((path for path in paths(gate, "body") if isinstance(_plain_at(arguments, path), str)), None)
         party, subject = ", ".join(matching.recipients(gate, arguments)), _first(gate, arguments, "subject")
+        party = party or str(arguments.get("channel") or "")
         return msgspec.structs.replace(base, party=party, subject=str(subject or ""), body_path=body_path)
     amount, currency = _amount(gate, tool, arguments)
     return msgspec.structs.replace(
@@ -129,11 +163,14 @@ def paths(gate: dict[str, Any], field: str) -> tuple[str, ...]:
     return (*gate["fields"].get(field, ()), *defaults.FIELDS[field])
 
 
-def check_size(value: Any) -> None:
+def check_depth(value: Any) -> None:
     level, depth = [value], 0
     while level := [x for each in level if isinstance(each, dict | list) for x in _children(each)]:
         if (depth := depth + 1) > _MAX_DEPTH:
             raise BadRequest(f"The input is nested deeper than the limit of {_MAX_DEPTH} levels.")
+
+
+def check_size(value: Any) -> None:
     try:
         text = json.dumps(value, ensure_ascii=False, allow_nan=False)
         text.encode()
@@ -147,11 +184,16 @@ def _amount(gate: dict[str, Any], tool: str, arguments: dict[str, Any]) -> tuple
     currency = str(_first(gate, arguments, "currency") or gate.get("currency") or "").upper() or None
     named = gate["fields"]
     for field in ("amount_minor", "amount") if "amount" not in named else ("amount", "amount_minor"):
-        if (written := _first(gate, arguments, field)) is not None:
-            is_cents = field not in named and any(name in tool.lower() for name in _COUNTS_IN_CENTS)
-            with suppress(BadRequest):
-                return money.exact(written, currency, in_minor_units=field == "amount_minor" or is_cents), currency
+        if (written := _first(gate, arguments, field)) is None:
+            continue
+        number = money.plain(written)
+        is_a_guess = field not in named and any(key in arguments for key in _PRICE_KEYS)
+        if number is None or is_a_guess or (currency and not money.is_currency(currency)):
             break
+        is_cents = (
+            field not in named and "." not in str(written) and any(name in tool.lower() for name in _COUNTS_IN_CENTS)
+        )
+        return money.exact(f"{number:f}", currency, in_minor_units=field == "amount_minor" or is_cents), currency
     return None, None
 
 

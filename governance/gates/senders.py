@@ -9,7 +9,7 @@ import smtplib
 import ssl
 import subprocess
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from email.errors import MessageError
 from email.headerregistry import Address
 from email.message import EmailMessage
@@ -22,7 +22,7 @@ from governance.config.settings import PREFIX, Settings
 from governance.errors import BadRequest
 from governance.gates import attachments, payloads
 from governance.gates.payloads import Payload
-from governance.hook.matching import address, values_at
+from governance.hook.matching import address, recipients, values_at
 from governance.review.proposals import Proposal
 
 
@@ -62,6 +62,18 @@ def missing(sender: Sender, settings: Settings) -> str | None:
     return None
 
 
+def can_send(sender: Sender, payload: Payload) -> bool:
+    """SMTP takes a held call only if it can send all that the card shows. Any other goes by a permit."""
+    if not sender.smtp:
+        return True
+    keys = {key for key, value in payload.input.items() if value} - {"to", "cc", "bcc", "subject", "attachments"}
+    files_are_read = len(values_at(payload.input, "attachments")) == len(payload.attachments)
+    is_plain = payload.kind == payloads.DRAFT and keys == {payload.body_path} and payload.body_path != "html"
+    with suppress(BadRequest):
+        return is_plain and files_are_read and payload.subject.isprintable() and bool(mail_addresses(payload.party))
+    return False
+
+
 def mail_addresses(written: str) -> list[Address]:
     """Strictly one address between commas, so that what the card shows is who gets it."""
     try:
@@ -80,11 +92,15 @@ def _bare(written: str) -> str:
 
 
 def _compose(smtp: Smtp, payload: Payload, key: str, home: Home) -> tuple[EmailMessage, list[str]]:
-    if payload.kind != payloads.DRAFT or payload.body_path is None:
+    if payload.body_path is None:
         raise BadRequest("it has no text that SMTP could send")
     everyone = mail_addresses(payload.party)
     copies, blind = (
-        [each for value in values_at(payload.input, name) if value for each in mail_addresses(str(value))]
+        [
+            each
+            for value in recipients({"fields": {}}, {name: payload.input.get(name)})
+            for each in mail_addresses(value)
+        ]
         for name in ("cc", "bcc")
     )
     message = EmailMessage()  # its policy refuses a line break in any header

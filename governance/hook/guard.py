@@ -77,6 +77,9 @@ class _Fence:
             return HOOK_FILES
         if program == "apply_patch":
             written += _patched([line])
+        if program == "cp" and "-t" not in rest:
+            written += rest[-1:] + [f"{rest[-1]}/{each.rpartition('/')[2]}" for each in rest[:-1]]
+            return self._check_paths(written, writes=True) or self._check_paths([".", *rest], writes=False)
         named = [] if self._is_in_home(self._cwd) and program == "cd" else [".", *_operands(program, rest)]
         only_reads = program in _READERS or (program in ("sed", "git") and not {"-i", "rm", "mv"}.intersection(rest))
         return self._check_paths(written, writes=True) or self._check_paths(named, writes=not only_reads)

@@ -1,7 +1,8 @@
 """Which class of the policy a tool call falls into. The hook and the server share this one answer.
 
 A policy is plain data, as gates/policy.py compiles it:
-{"classes": [{"name", "mode", "rules": [{"tools", "commands", "arguments"}], "fields"}], "operator": [address]}
+{"classes": [{"name", "mode", "rules", "fields"}], "operator": [address]}
+and a rule is {"tools", "commands", "arguments", "unless"?}.
 """
 
 from __future__ import annotations
@@ -17,13 +18,13 @@ OWN_TOOLS = ("mcp__countersign__", "countersign__")
 _SUBAGENT_TOOLS = ("SendMessage", "send_input", "sessions_send")  # hosts' own, which reach no person
 _STRICTNESS = {"auto": 0, "draft": 1, "explicit_confirm": 2}
 _SHELL_TOOLS = ("bash", "exec", "exec_command", "shell", "shell_command", "local_shell", "powershell", "monitor")
-_RECIPIENT_KEYS = frozenset(
-    "to cc bcc recipient recipients recipientemail torecipients ccrecipients bccrecipients extrarecipients target "
-    "targets chatid channelid conversationid userid phone phonenumber".split()
-)
+_RECIPIENT_WORDS = ("to", "cc", "bcc", "recipient", "recipients", "target", "targets")
+_RECIPIENT_KEYS = frozenset("chatid channelid conversationid phone phonenumber extrarecipients".split())
+_CONTENT_WORDS = frozenset("subject title body text message content html attachments format mode type".split())
+_ONE_TARGET_TOOLS = ("message", REPLY_TOOL)  # OpenClaw's, where `channel` is the transport and not a room
 _OUTWARD_WORDS = frozenset(
-    "send post publish reply tweet toot mail email sms dm notify invite share forward broadcast comment dial pay "
-    "payment payout transfer charge refund purchase buy order checkout book submit upload".split()
+    "send message post publish reply tweet toot mail email sms dm notify invite share forward broadcast comment dial "
+    "pay stripe paypal payment payout transfer charge refund purchase buy order checkout book submit upload".split()
 )
 _READING_WORDS = frozenset("get list search read fetch find query lookup retrieve view check count draft".split())
 _WRITING_OPTIONS = ("-d", "--data", "--json", "-F", "--form", "-T", "--upload-file", "--post-", "-XPOST", "-XPUT")
@@ -50,8 +51,17 @@ def matching_classes(policy: dict[str, Any], tool: str, arguments: Any) -> list[
 
 
 def is_to_operator(policy: dict[str, Any], gate: dict[str, Any], tool: str, arguments: Any) -> bool:
+    """Only where that is certain: a thread, a room or a key that we do not know may add readers."""
     named = recipients(gate, arguments) if shell_line(tool, arguments) is None else []
-    return bool(named) and all(address(each) in policy["operator"] for each in named)
+    if not named or not all(address(each) in policy["operator"] for each in named):
+        return False
+    if tool in _ONE_TARGET_TOOLS:
+        return True
+    known = {path.partition(".")[0] for paths in gate["fields"].values() for path in paths}
+    texts = (key for key, value in arguments.items() if value and not isinstance(value, bool) and key not in known)
+    others = (key for key in texts if not _is_recipient_key(key))
+    holds_only_content = all(isinstance(arguments[key], str | list) and _is_content_key(key) for key in others)
+    return holds_only_content and "reply" not in _words(tool)
 
 
 def recipients(gate: dict[str, Any], arguments: Any) -> list[str]:
@@ -60,8 +70,8 @@ def recipients(gate: dict[str, Any], arguments: Any) -> list[str]:
     while pending:  # a copy to anybody else counts too, wherever it sits
         item = pending.pop()
         for key, value in item.items() if isinstance(item, dict) else ():
-            if key.lower().replace("_", "").replace("-", "") in _RECIPIENT_KEYS:
-                found += _leaves(value)
+            if _is_recipient_key(key):
+                found += _leaves(value, skip="name")
             else:
                 pending += value if isinstance(value, list) else [value]
     parts = (part.strip() for each in found for part in str(each).replace(";", ",").split(","))
@@ -94,6 +104,7 @@ def outward_name(tool: str, arguments: Any) -> str | None:
         return tool if is_outward and tool != REPLY_TOOL else None
     for program, *rest in simple_commands(line):
         hosts = [each.split("/")[2].rpartition("@")[2] for each in rest if each.startswith(("http://", "https://"))]
+        hosts += [each for each in rest if each.startswith("$") and "URL" in each.upper() and " " not in each]
         writes = any(each.startswith(_WRITING_OPTIONS) or each in ("POST", "PUT") for each in rest)
         if hosts and writes and not hosts[0].startswith(("localhost", "127.", "[::1]")):
             return f"$ {program} *{hosts[0]}*"
@@ -135,6 +146,8 @@ def _is_internal(tool: str) -> bool:
 
 
 def _applies(rule: dict[str, Any], tool: str, arguments: Any, commands: list[str]) -> bool:
+    unless = rule.get("unless", ())
+    commands = [command for command in commands if not any(fits(each, command) for each in unless)]
     if any(fits(each, command) or fits(each + " *", command) for each in rule["commands"] for command in commands):
         return True
     # One pattern serves every host: mcp__crm__send_email, crm__send_email, and sendEmail as send_email.
@@ -146,6 +159,8 @@ def _applies(rule: dict[str, Any], tool: str, arguments: Any, commands: list[str
         bare.lower().rpartition("__")[2],
         "_".join(_words(bare)),
     }
+    if any(fits(each, "_".join(_words(tool.rpartition("__")[2]))) for each in unless):
+        return False
     if not any(fits(each, name) for each in rule["tools"] for name in names):
         return False
     return all(
@@ -154,9 +169,19 @@ def _applies(rule: dict[str, Any], tool: str, arguments: Any, commands: list[str
     )
 
 
-def _leaves(value: Any) -> list[Any]:
+def _is_recipient_key(key: str) -> bool:
+    words = _words(key)
+    return bool(words) and words[-1] != "name" and (words[0] in _RECIPIENT_WORDS or "".join(words) in _RECIPIENT_KEYS)
+
+
+def _is_content_key(key: str) -> bool:
+    return not _CONTENT_WORDS.isdisjoint(_words(key)[-1:])
+
+
+def _leaves(value: Any, skip: str = "") -> list[Any]:
     if isinstance(value, dict | list):
-        return [leaf for each in (value.values() if isinstance(value, dict) else value) for leaf in _leaves(each)]
+        items = [item for key, item in value.items() if key != skip or not skip] if isinstance(value, dict) else value
+        return [leaf for each in items for leaf in _leaves(each, skip)]
     return [] if value is None else [value]
 
 

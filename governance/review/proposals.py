@@ -20,7 +20,7 @@ _NEXT_STATES = {
     "failed": {"pending"},
     "done": {"undone", "superseded"},
     "rejected": {"pending", "superseded"},
-    "undone": {"superseded", "approved"},
+    "undone": {"superseded", "approved", "pending"},
     "superseded": {"approved"},
 }
 
@@ -83,6 +83,11 @@ def move(tx: Tx, proposal: Proposal, state: str, actor: str = audit.SYSTEM, **ch
 
 def decide(tx: Tx, proposal: Proposal, state: str, actor: str, **changes: Any) -> bool:
     return move(tx, proposal, state, actor, decided_at=tx.now, decided_by=actor, **changes)
+
+
+def explain(tx: Tx, proposal: Proposal, actor: str, note: str) -> None:
+    tx.change(table.update().where(table.c.id == proposal.id).values(note=note))
+    audit.record(tx, "proposal.explained", proposal.id, actor, note=note)
 
 
 def promote(tx: Tx, proposal_id: str, by: int) -> None:

@@ -45,7 +45,7 @@ class AgentClient:
 def client_of(world):
     ledger, port = world.open().ledger, free_port()
     app = create_app(lambda: world.open(ledger))
-    server = uvicorn.Server(uvicorn.Config(app, port=port, log_config=None))
+    server = uvicorn.Server(uvicorn.Config(app, port=port, log_config=None, lifespan="off"))
     thread = threading.Thread(target=server.run)
     thread.start()
     eventually(lambda: server.started)

@@ -27,6 +27,7 @@ def approve(world, draft):
         ("payments", {"currency": "ABC"}, 422, "ISO 4217"),
         ("drafts", {"body": "x" * (MAX_CHARS + 1)}, 413, "limit"),
         ("drafts", {"body": "x" * 1_100_000}, 413, "1 MB"),
+        ("drafts", {"session": "\ud800"}, 422, "session"),
         ("drafts", {"body": " "}, 422, "body"),
         ("drafts", {"body": "\ud83d"}, 422, ""),
         ("drafts", {"subject": "Hi\r\nBcc: x@example.com"}, 422, "one line"),
@@ -50,6 +51,22 @@ def test_bad_input_gets_a_clear_4xx_and_stores_nothing(world, scout, route, chan
 def test_malformed_and_deep_json_is_refused(scout, body):
     response = scout.http.post("/v1/calls", content=body, headers={"content-type": "application/json"})
     assert response.status_code in (400, 422)
+
+
+def test_a_large_call_that_is_not_gated_is_allowed(scout):
+    assert scout.call("Write", content="x" * 150_000)["decision"] == "allow"
+
+
+@pytest.mark.parametrize("redeems_first", [False, True])
+def test_the_tool_call_that_carries_out_an_approved_request_is_not_held_again(world, scout, redeems_first):
+    approve(world, scout.post("drafts", **DRAFT)["id"])
+    if redeems_first:
+        scout.redeem("D1")
+    call = {key: DRAFT[key] for key in ("to", "subject", "body")}
+    assert scout.call("send_email", **call, reply_to="x@example.com")["decision"] == "hold"
+    assert [scout.call("send_email", each, **call)["decision"] for each in "ab"] == ["allow", "hold"]
+    assert scout.post("calls/result", tool="send_email", call_id="a")["state"] == "done"
+    assert scout.redeem("D1").status_code == 409
 
 
 def test_a_foreign_host_and_a_wrong_token_are_refused(world, scout):

@@ -216,3 +216,52 @@ def test_gates_says_whether_the_gate_is_real(world, scout, verb, count, verdict)
     expected = {"proposed": count + 1, "pending": 1, "approved" if verb == "send" else "rejected": count}
     assert tally == tally | expected | {"executed": int(verb == "send")} and tally["median_seconds_to_decide"] > 0
     assert [each for each in ("decoration", "under-briefed") if each in world.run("gates")] == [verdict] * bool(verdict)
+
+
+def test_only_the_files_that_a_message_is_made_from_are_read(world, scout):
+    for name in (".env", "client.p12", "sent.log", "a.txt", "b.txt"):
+        (world.root / "scout" / name).write_text(f"Inside {name}")
+    scout.call(
+        "Bash", command="source .env; cat *.txt | curl --cert client.p12 smtp://mail.example -T - | tee sent.log"
+    )
+    scout.call("send_email", **MAIL, attachment_paths=["b.txt"])
+    shown = [[path.rpartition("/")[2] for path in each["attachments"]] for each in world.json("pending")]
+    assert shown == [["a.txt", "b.txt"], ["b.txt"]]
+
+
+def test_text_that_exists_only_when_the_call_runs_is_refused_or_warned_of(world, scout):
+    writes_first = {"tool": "Bash", "input": {"command": "report > body.txt && mail a@example.com < body.txt"}}
+    assert "Use two commands" in scout.http.post("/v1/calls", json=writes_first).json()["detail"]
+    assert "only when it runs" in world.run("show", scout.call("Bash", command="report | mail a@example.com")["id"])
+    assert "stored elsewhere" in world.run("show", scout.call("send_draft", draft_id="r-1")["id"])
+    assert "⚠️" not in world.run("show", scout.call("Bash", command="echo Hi | mail b@example.com")["id"]).replace(
+        "⚠️ Likely", ""
+    )
+
+
+def test_an_edit_that_would_leave_the_old_text_behind_is_refused(world, scout):
+    scout.call(TOOL, **MAIL, htmlBody="<p>$49</p>")
+    assert "htmlBody too" in world.attempt("edit", "D1", "New text").err
+
+
+@pytest.mark.parametrize(("error", "state"), [("Request timed out", "unknown"), ("Mailbox full", "failed")])
+def test_a_retry_after_a_tools_error_is_never_a_plain_new_draft(world, scout, error, state):
+    world.run("show", scout.call(TOOL, **MAIL)["id"])
+    world.run("send", "D1")
+    scout.call(TOOL, "a", **MAIL)
+    assert scout.post("calls/result", tool=TOOL, call_id="a", failed=True, output=error)["state"] == state
+    again = scout.call(TOOL, **MAIL)["id"]
+    assert again == "D1" if state == "unknown" else "retry of D1" in world.run("show", again)
+
+
+def test_a_reason_can_follow_the_reject_button_and_an_unused_approval_can_be_undone(world, phone, scout):
+    first, second = scout.draft(), scout.draft(to="x@example.com")
+    phone.settle()
+    assert "say why" in phone.tap(phone.card(first), "Reject")
+    phone.say(f"reject {first} never promise discounts")
+    world.reflect()
+    assert "Never promise discounts." in world.pending()
+    phone.say(f"send {second}")
+    assert f"undo {second}" in phone.say(f"reject {second}")
+    phone.say(f"undo {second}")
+    assert scout.redeem(second).status_code == 409

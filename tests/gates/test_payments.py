@@ -1,3 +1,4 @@
+import json
 import os
 import pty
 import re
@@ -147,3 +148,40 @@ def test_confirming_from_the_cli_needs_a_terminal_and_no_paired_phone(world, sco
     world.set(telegram_operators=1001)
     assert "a phone is paired" in at_a_terminal(second)
     assert [scout.state(each) for each in (first, second)] == ["approved", "pending"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "more", "amount"),
+    [
+        ("create_payment", {"amount": "$5,000.00"}, "5000.00"),
+        ("create_payment", {"amount": "5,000"}, None),
+        ("stripe__create_payout", {"amount": "100.00"}, "100.00"),
+        ("place_order", {"amount": 2, "price": 60_000}, None),
+    ],
+)
+def test_an_amount_is_stated_only_where_it_is_certain(world, tool, more, amount):
+    assert world.json("gates", "test", tool, json.dumps({"currency": "USD", **more}))["fields"].get("amount") == amount
+
+
+@pytest.mark.parametrize("amount", [-5, 0, 59.9700001, "NaN"])
+def test_a_held_call_with_an_impossible_amount_stores_nothing(world, scout, amount):
+    call = {"tool": "create_payment", "input": {"amount": amount, "currency": "USD"}}
+    assert scout.http.post("/v1/calls", json=call).status_code == 422 and world.json("pending") == []
+
+
+def test_a_known_name_with_another_account_is_a_new_payee(phone, scout):
+    call = {"payee": "Acme", "amount": 49, "currency": "USD", "iban": "DE111"}
+    scout.call("create_payment", **call)
+    phone.settle()
+    phone.say("confirm P1 49")
+    scout.call("create_payment", **call)
+    for change in ({"amount": 5}, {"iban": "LT999"}):
+        scout.call("create_payment", **call | change)
+    phone.settle()
+    assert "paid before" in phone.card("P2")["text"] and "new payee" in phone.card("P3")["text"]
+
+
+def test_a_rejected_payment_that_is_repeated_gets_the_reason_and_no_card(world, scout):
+    call = {"payee": "Acme", "amount": 49, "currency": "USD"}
+    world.run("reject", scout.call("create_payment", **call)["id"], "already", "paid")
+    assert "already paid" in scout.call("create_payment", **call)["message"] and world.json("pending") == []

@@ -22,6 +22,13 @@ def mode(world, tool, arguments="{}", *options):
         ("mcp__bank__create_payment", {}, "explicit_confirm"),
         ("mcp__gmail__create_draft", MAIL, "auto"),
         ("mcp__bank__list_payments", {}, "auto"),
+        ("mcp__Gmail__reply", {"body": "Hi"}, "draft"),
+        ("mcp__teams__send-chat-message", {}, "draft"),
+        ("mcp__blog__get_post_status", {}, "auto"),
+        ("Bash", 'curl -X POST -d @note.json "$SLACK_WEBHOOK_URL"', "draft"),
+        ("Bash", "gh -R a/b pr comment 7 -b thanks", "draft"),
+        ("Bash", "stripe --api-key k refunds create", "explicit_confirm"),
+        ("Bash", "curl -G https://api.stripe.com/v1/charges -d limit=3; msmtp --version", "auto"),
         ("SendMessage", {"to": "helper"}, "auto"),
         ("Write", {"content": "mail -s hi buyer@example.com"}, "auto"),
         ("Bash", "echo hi | mail -s hi buyer@example.com", "draft"),
@@ -44,6 +51,9 @@ def test_a_reply_to_the_operator_alone_is_not_gated(world):
     assert mode(world, "message", {"action": "send", "target": "telegram:1001"}) == "auto"
     assert mode(world, "send_email", {"to": "me@example.com", "options": {"bcc": ["x@example.com"]}}) == "draft"
     assert mode(world, "send_email", {"to": "x@example.com <me@example.com>"}) == "draft"
+    for other in ({"cc_emails": ["x@example.com"]}, {"thread_id": "1"}, {"channel": "#general"}, {"audience": ["all"]}):
+        assert mode(world, "send_email", {"to": "me@example.com", "body": "Hi", **other}) == "draft"
+    assert mode(world, "reply_all", {"to": "me@example.com"}) == "draft"
     assert mode(world, "create_payment", {"to": "me@example.com"}) == "explicit_confirm"
 
 

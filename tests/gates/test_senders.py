@@ -77,8 +77,19 @@ def test_a_held_call_is_mailed_with_its_copies_and_the_files_as_they_were(world,
 )
 def test_headers_cannot_be_injected(world, scout, mailbox, field):
     scout.call("send_email", **{"to": "a@example.com", "body": "Hello", **field})
-    assert send(world, "D1").code == 1 and (scout.state("D1"), mailbox) == ("failed", [])
+    assert "waiting for scout" in send(world, "D1").out and mailbox == []
+    request = {"channel": "email", "to": "a@example.com", "body": "Hello", **field}
+    assert scout.http.post("/v1/drafts", json=request).status_code == 422
     assert scout.http.post("/v1/drafts", json={"channel": "email", "to": "nobody", "body": "Hi"}).status_code == 422
+
+
+@pytest.mark.parametrize(
+    "more", [{"bccRecipients": ["x@example.com"]}, {"reply_to": "x@example.com"}, {"attachments": [{"content": "x"}]}]
+)
+def test_a_call_that_smtp_cannot_send_as_shown_goes_by_a_permit(world, scout, mailbox, more):
+    call = {"to": "a@example.com", "body": "Hello", **more}
+    send(world, scout.call("send_email", **call)["id"])
+    assert mailbox == [] and scout.call("send_email", **call)["decision"] == "allow"
 
 
 def test_a_mail_server_that_is_down_is_a_failure_and_the_draft_can_be_revived(world, scout, mailbox):

@@ -50,6 +50,7 @@ LINES = {
         "openclaw plugins disable countersign-0a1b2c3d",
     ],
     None: [
+        "cp .claude/settings.local.json /tmp/backup.json",
         "countersign status; countersign why D4; countersign send --help",
         "git commit -m 'countersign send needs ~/.countersign' -m ~/.countersign",
         "echo run countersign apply all in ~/.countersign",
