@@ -90,5 +90,5 @@ class PaymentLimit(Section):
 
 class Limits(Section):
     payments: dict[Annotated[str, AfterValidator(str.upper)], PaymentLimit] = {}
-    proposals_per_minute: Count = Field(30, ge=1)
+    proposals_per_minute: Count = Field(60, ge=1)
     pending_per_agent: Count = Field(100, ge=1)
