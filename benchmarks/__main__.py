@@ -29,12 +29,13 @@ def reading(seeds: dict[str, list[bytes]], megabytes: int, files: int, rounds: i
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         built = corpus.build(seeds, root, megabytes * 1_000_000, files)
+        os.sync()  # or the ledger's first commit would wait for the corpus to reach the disk
         pairs = []
         for _ in range(rounds):  # in turns, so that both meet the same load and the same warm cache
             for stale in (root / "home").glob("ledger*"):
                 stale.unlink()
             pairs.append((measure("bare", root), measure("read", root)))
-        second = measure("read", root)
+        second = measure("reread", root)
     ratio = statistics.median(first["seconds"] / bare["seconds"] for bare, first in pairs)
     bare_seconds, seconds = (statistics.median(pair[side]["seconds"] for pair in pairs) for side in (0, 1))
     peak, first = max(each["peak_mb"] for _, each in pairs), pairs[0][1]
@@ -60,7 +61,7 @@ def help_imports() -> Line:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("seeds", type=Path, help="transcripts in folders named claude-code, openclaw or codex")
-    parser.add_argument("--megabytes", type=int, default=500)
+    parser.add_argument("--megabytes", type=int, default=700)
     parser.add_argument("--files", type=int, default=1000)
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()

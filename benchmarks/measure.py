@@ -4,6 +4,8 @@ import json
 import resource
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,7 @@ def bare_loop(root: Path) -> dict[str, Any]:
     return {"seconds": time.perf_counter() - started}
 
 
-def read(root: Path) -> dict[str, Any]:
+def read(root: Path, watch_files: bool = False) -> dict[str, Any]:
     """All that `countersign sessions` does to read: parse, count, pick and redact passages, commit."""
     from governance.config.home import Home
     from governance.learning import passages
@@ -33,7 +35,8 @@ def read(root: Path) -> dict[str, Any]:
         if event == "open" and str(arguments[0]).endswith(".jsonl"):
             opened.add(str(arguments[0]))
 
-    sys.addaudithook(watch)
+    if watch_files:  # an audit hook slows everything, so the timed read goes without
+        sys.addaudithook(watch)
     started = time.perf_counter()
     turns = sum(countersign.intake.sweep(agent).new_turns for agent in countersign.fleet.agents)
     seconds = time.perf_counter() - started
@@ -43,6 +46,11 @@ def read(root: Path) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    result = {"bare": bare_loop, "read": read}[sys.argv[1]](Path(sys.argv[2]))
+    kinds: dict[str, Callable[[Path], dict[str, Any]]] = {
+        "bare": bare_loop,
+        "read": read,
+        "reread": partial(read, watch_files=True),
+    }
+    result = kinds[sys.argv[1]](Path(sys.argv[2]))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     print(json.dumps({**result, "peak_mb": peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6}))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Any
 
 from governance.learning import cues, pasted
@@ -15,6 +16,7 @@ OPERATOR_CHARS = 2400
 CONTEXT_CHARS = 300
 _SEARCHED_CHARS = 100_000
 _FETCHING_TOOL = re.compile(r"(?i)web|fetch|brows|search|http|mail|inbox|slack|crawl|scrape|rss|__")
+_FETCHING_HINTS = ("://", "curl", "wget", "gh ", "himalaya")
 _FETCHING_COMMAND = re.compile(r"(?i)https?://|\b(?:curl|wget|gh (?:issue|pr|api)|himalaya)\b")
 
 
@@ -44,11 +46,17 @@ def context_entry(role: Role, turn: Turn, session_id: str, call: Entry | None = 
         text = f"{excerpt(text, CONTEXT_CHARS // 2)} {GAP} {excerpt(text, CONTEXT_CHARS // 2, from_end=True)}"
     else:
         text = excerpt(text, CONTEXT_CHARS // 3 if role == "result" else CONTEXT_CHARS, from_end=role == "agent")
-    tool = call.tool if call else excerpt(turn.tool, 80)
-    fetched = call.fetched if call else bool(_FETCHING_TOOL.search(tool))
-    fetched = fetched or (role == "call" and bool(_FETCHING_COMMAND.search(text)))
+    tool, fetched = (call.tool, call.fetched) if call else _tool(turn.tool[:200])
+    if role == "call" and not fetched:
+        fetched = any(hint in text for hint in _FETCHING_HINTS) and bool(_FETCHING_COMMAND.search(text))
     own, _ = split_own_output(text)
     return Entry(role, own, turn.identity(session_id), parse_time(turn.time), tool=tool, fetched=fetched)
+
+
+@lru_cache(maxsize=512)
+def _tool(name: str) -> tuple[str, bool]:
+    """A tool's name as it is stored, and whether it brings in outside content."""
+    return excerpt(name, 80), bool(_FETCHING_TOOL.search(name))
 
 
 def call_text(turn: Turn) -> str:

@@ -1,6 +1,8 @@
 """Reads an agent's new turns into the reflector's queue."""
 
+import gc
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from governance.config.fleet import Fleet
 from governance.config.home import Home
@@ -18,7 +20,7 @@ class Intake:
         self._ledger, self._fleet, self._home = ledger, fleet, home
 
     def sweep(self, agent: str) -> SweepResult:
-        with self._home.lock(f"sweep:{agent}"):
+        with self._home.lock(f"sweep:{agent}"), _without_cycle_collection():
             return Sweep(self._ledger, self._fleet, agent, Picker(self._ledger, agent)).run()
 
     def reopen(self, agent: str, states: Collection[str], since: float) -> None:
@@ -38,3 +40,15 @@ class Intake:
 
     def replay(self, agent: str, session_ids: Collection[str]) -> Iterator[tuple[str, Iterator[Turn]]]:
         return sweep.replay(self._ledger, self._fleet, agent, session_ids)
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """A sweep makes millions of short-lived objects and no cycles, so the collector would only rescan the heap."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -60,7 +60,7 @@ def enqueue(tx: Tx, agent: str, passages: Sequence[Passage]) -> None:
             "kind": each.kind,
             "score": each.score,
             "at": each.at,
-            "entries": msgspec.to_builtins(each.entries),
+            "entries": each.entries,
             "size": each.size,
             "state": "queued",
             "failures": 0,

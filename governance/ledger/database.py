@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -107,7 +108,7 @@ def open_ledger(home: Home, url: str | None = None, clock: Clock = time.time) ->
         engine = sa.create_engine(
             url or sa.URL.create("sqlite", database=str(home.ledger_file)),
             hide_parameters=True,
-            json_serializer=json.JSONEncoder(separators=(",", ":"), check_circular=False).encode,
+            json_serializer=_to_json,
         )
     except ImportError as error:
         raise ConfigError(f"COUNTERSIGN_DATABASE_URL: its driver is not installed ({error.name}).") from None
@@ -127,6 +128,13 @@ def open_ledger(home: Home, url: str | None = None, clock: Clock = time.time) ->
 def wal_is_safe(version: tuple[int, int, int] = sqlite3.sqlite_version_info) -> bool:
     """Whether this SQLite has the fix for the race that can corrupt a WAL database on reset."""
     return version >= (3, 51, 3) or (3, 50, 7) <= version < (3, 51) or (3, 44, 6) <= version < (3, 45)
+
+
+def _to_json(value: Any) -> str:
+    try:
+        return msgspec.json.encode(value).decode()
+    except UnicodeError:  # a path that is no UTF-8, which only escapes can carry
+        return json.dumps(value)
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -75,7 +75,8 @@ class FileSource:
 def bounded_lines(stream: IO[bytes], cursor: Cursor) -> Generator[bytes | None, None, bool]:
     """Yields each line, and returns whether an unfinished one is left."""
     offset = cursor.get("offset", 0)
-    while line := stream.readline(MAX_LINE_BYTES + 1):
+    read_line, limit = stream.readline, MAX_LINE_BYTES + 1
+    while line := read_line(limit):
         size = len(line)
         if line[-1] == 10:
             yield line

@@ -48,11 +48,11 @@ class Sieve:
 
     def is_new(self, turn: Turn) -> bool:
         if turn.key:
-            mark = _mark(turn.key.encode(errors="replace"))
+            mark = _mark(turn.key.encode("utf-8", "replace"))
         else:
             # Without an id, equal turns are told apart by how many came before.
             content = f"{turn.time}\0{turn.speaker}\0{turn.call_id}\0{turn.text}"
-            first = _mark(content.encode(errors="replace"))
+            first = _mark(content.encode("utf-8", "replace"))
             mark = _mark(self._last_repeat[first]) if first in self._last_repeat else first
             while self._appending and mark in self._seen:
                 mark = _mark(mark)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 Span = tuple[int, int]
 _LONGEST_LOOK = 200  # a value is judged by this much of it, so that a long run is not scanned once per name
+_LONGEST_NAME = 16
 _HINTS = ("pass", "pw", "secret", "token", "key", "credential")
 _NAME = (
     r"(?:pass(?:wor[dt]|wd|phrase)|(?:(?<![a-z])|(?<=\\n))(?:pwd?|pass)|secret|token|credentials?"
@@ -60,8 +61,9 @@ _MIXED = re.compile(r"(?=\D*\d)[\W\d_]*[^\W\d_]")
 def named_secrets(text: str, lower: str) -> list[Span]:
     """Where the values are. `lower` is the text in lower case, which the caller has at hand."""
     spans: list[Span] = []
-    if any(hint in lower for hint in _HINTS):
-        spans += _assigned(text)
+    if hinted := [at for hint in _HINTS if (at := lower.find(hint)) >= 0]:
+        # The search is slow, so it begins just before the first word that could be part of a name.
+        spans += _assigned(text, max(0, min(hinted) - _LONGEST_NAME) if len(lower) == len(text) else 0)
         if "</" in text:
             elements = (each for each in _ELEMENT.finditer(text) if not _PLACEHOLDER.fullmatch(each[2]))
             spans += [
@@ -72,8 +74,7 @@ def named_secrets(text: str, lower: str) -> list[Span]:
     return spans
 
 
-def _assigned(text: str) -> Iterator[Span]:
-    position = 0
+def _assigned(text: str, position: int) -> Iterator[Span]:
     while match := _ASSIGNMENT.search(text, position):
         value = match["value"]
         quoted = value[0] in "\"'`\\"

@@ -106,7 +106,10 @@ class ClaudeCodeReader(Reader):
     marks_origin: bool | None = None  # newer versions say where each prompt came from
 
     def read(self, line: bytes) -> Sequence[Turn]:
-        record = decode(_DECODER, line)
+        try:
+            record = _DECODER.decode(line)  # the common case, without the cost of one more call
+        except (ValueError, RecursionError):
+            record = decode(_DECODER, line)
         kind = record.type
         if kind in _BOOKKEEPING:
             return NOTHING
