@@ -8,6 +8,7 @@ from pydantic import Field
 from tzlocal import get_localzone
 
 from governance.config.gates import Gate, Limits, Sender, Wake
+from governance.config.supervision import SupervisedAgent, Supervision
 from governance.config.values import (
     AgentName,
     Count,
@@ -25,10 +26,10 @@ from governance.config.values import (
 RuntimeName = Literal["claude-code", "openclaw", "codex", "generic"]
 ProviderName = Literal["anthropic", "claude-cli", "openai", "none"]
 HeadlessSpeaker = Literal["operator", "automation"]
-RESERVED_SECTIONS = ("freshness", "sources", "supervision", "topology")
+RESERVED_SECTIONS = ("freshness", "sources", "topology")
 
 
-class Agent(Section):
+class Agent(SupervisedAgent):
     runtime: Annotated[RuntimeName, one_of(RuntimeName)]
     workspace: Folder
     transcripts: Folder | None = None
@@ -80,8 +81,8 @@ class Fleet(Section):
     operator_addresses: Words = ()
     senders: dict[str, Sender] = {}
     limits: Limits = Limits()
+    supervision: Supervision = Supervision()
     # Accepted so that a file which has them loads; nothing acts on them, and `doctor` says so.
     freshness: dict[str, Any] = {}
     sources: dict[str, Any] = {}
-    supervision: dict[str, Any] = {}
     topology: dict[str, Any] = {}

@@ -41,6 +41,15 @@ def _check_together(fleet: Fleet, document: "_Document") -> None:
     for name, agent in fleet.agents.items():
         if agent.runtime == "generic" and agent.transcripts is None:
             document.complain(("agents", name, "transcripts"), "is required for a generic agent.")
+    gateways = fleet.supervision.watchdog.gateways
+    for name, gateway in gateways.items():
+        keys = ("supervision", "watchdog", "gateways", name, "agents")
+        for stray in (each for each in gateway.agents if each not in fleet.agents):
+            document.complain(keys, f"there is no agent {stray}.{did_you_mean(stray, fleet.agents)}")
+    for name in fleet.supervision.resource_monitor.restart:
+        if name not in gateways or not gateways[name].restart_command:
+            problem = f"{name} is not a gateway with a restart_command under supervision.watchdog.gateways."
+            document.complain(("supervision", "resource_monitor", "restart"), problem)
 
 
 class _Document:

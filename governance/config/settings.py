@@ -40,6 +40,7 @@ class Settings(BaseSettings):
     openai_base_url: str = "https://api.openai.com/v1"
     smtp_password: SecretStr | None = None
     webhook_secret: SecretStr | None = None
+    deadman_url: SecretStr | None = None
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     log_level: str = "INFO"
 
@@ -95,6 +96,13 @@ class Settings(BaseSettings):
         if not valid or (parts.scheme.startswith("http") and not parts.hostname):
             raise ValueError(f"should be a URL that starts with {' or '.join(s + '://' for s in schemes)}")
         return value.rstrip("/")
+
+    @field_validator("deadman_url")
+    @classmethod
+    def _check_deadman(cls, value: SecretStr | None) -> SecretStr | None:
+        if value and not re.fullmatch(r"https?://[^\s/]+\S*", value.get_secret_value()):
+            raise ValueError("should be a URL that starts with http:// or https://")
+        return value
 
     @field_validator("log_level")
     @classmethod

@@ -10,6 +10,7 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 
 from governance.config.reading import did_you_mean
+from governance.text.spans import parse_span
 
 
 def one_of(choices: Any) -> BeforeValidator:
@@ -65,6 +66,14 @@ def _zone_name(name: str) -> str:
     raise ValueError(f"{name!r} is not a time zone such as Europe/Berlin." + (hint if "mean" in hint else ""))
 
 
+def _seconds(value: object) -> float:
+    written = str(value).strip()
+    seconds = parse_span(written + "s" if written[-1:].isdigit() and written.replace(".", "").isdigit() else written)
+    if not seconds:
+        raise ValueError(f"{value!r} is not a span of time such as 90s, 10m, 2h or 7d")
+    return seconds
+
+
 def without_grouping(value: object) -> object:
     """A number without its currency sign or the marks between its thousands."""
     return re.sub(r"^[$€£¥]\s*|(?<=\d)[,_ ](?=\d{3}(?!\d))", "", value) if isinstance(value, str) else value
@@ -76,6 +85,7 @@ def _as_list(value: object) -> object:
 
 Folder = Annotated[Path, BeforeValidator(_absolute)]
 TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
+Seconds = Annotated[float, BeforeValidator(_seconds)]
 Dollars = Annotated[float, BeforeValidator(without_grouping), Field(ge=0, allow_inf_nan=False)]
 Count = Annotated[int, BeforeValidator(without_grouping)]
 AgentName = Annotated[str, AfterValidator(_agent_name)]

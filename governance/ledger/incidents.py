@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from governance.ledger import audit, outbox
 from governance.ledger.database import Row, Tx
 from governance.ledger.outbox import Message
-from governance.ledger.schema import incident
+from governance.ledger.schema.patrol import incident
 from governance.text.redaction import redact
 
 FLEET = "fleet"  # the agent of an incident that belongs to no single agent
