@@ -47,9 +47,11 @@ async def _send(bot: Bot, courier: Courier, row: Row) -> None:
         silent = courier.is_silent(row)
         if document := row["document"]:
             content = Path(document["path"]).read_bytes() if document["path"] else document["text"].encode()
-            sent = await bot.send_document(
-                row["chat_id"], content, filename=document["name"], disable_notification=silent
-            )
+            if document.get("is_picture"):
+                sent = await bot.send_photo(row["chat_id"], content, document["name"], disable_notification=True)
+            else:
+                name = document["name"]
+                sent = await bot.send_document(row["chat_id"], content, filename=name, disable_notification=silent)
         else:
             arguments = as_arguments(row["text"], row["buttons"])
             sent = await bot.send_message(row["chat_id"], disable_notification=silent, **arguments)

@@ -14,6 +14,7 @@ from bot.delivery import deliver, retry_seconds
 from bot.render import as_arguments
 from governance.ledger import incidents, parts
 from governance.ledger.incidents import FLEET
+from governance.patrol import sentry
 from governance.wiring import Live
 
 log = logging.getLogger("bot")
@@ -31,7 +32,9 @@ MENU = (
     ("rules", "Rules in force"),
     ("rejected", "What was thrown out, and why"),
     ("gates", "Is the gate real?"),
-    ("status", "Is everything running?"),
+    ("status", "Each agent's state, with a chart"),
+    ("incidents", "What is wrong right now"),
+    ("changes", "Edits to the agents' files"),
     ("cost", "Model use"),
     ("help", "What you can say"),
 )
@@ -49,7 +52,7 @@ class Service:
         self._had_conflict: bool | None = None  # unknown at first: an earlier run may have left the incident open
 
     async def run(self) -> None:
-        await asyncio.gather(self._poll(), self._deliver(), self._beat())
+        await asyncio.gather(self._poll(), self._deliver(), self._beat(), self._watch_the_others())
 
     async def flush(self) -> float:
         async with self._turn:
@@ -112,6 +115,17 @@ class Service:
         while True:
             self._report(self._problem)
             await asyncio.sleep(parts.BEAT_SECONDS)
+
+    async def _watch_the_others(self) -> None:
+        watcher = sentry.Sentry(is_bot=True)
+        while True:
+            await asyncio.sleep(sentry.LOOK_SECONDS)
+            countersign = self._live.current()
+            seen = (countersign.ledger, countersign.fleet, countersign.home, countersign.settings)
+            try:
+                await asyncio.to_thread(watcher.look, *seen)  # a part that hangs must not hold up the phone
+            except Exception:
+                log.exception("The other parts could not be checked")
 
     def _note_failure(self, error: TelegramError, failures: int) -> float:
         """Returns how long to wait. Restarting would not help with any of these, so the bot stays."""

@@ -10,12 +10,13 @@ from governance.config.home import Home
 from governance.config.logs import start_logging
 from governance.config.settings import Settings, load_settings
 from governance.connect.connections import Connections
-from governance.conversation import digest, outcomes
+from governance.conversation import away, digest, outcomes
 from governance.conversation.cards import Cards
 from governance.conversation.courier import Courier
 from governance.conversation.dialogue import Dialogue
 from governance.conversation.gate_cards import GateCards
 from governance.conversation.phone import Phone
+from governance.conversation.seat import PHONE
 from governance.conversation.views import Views
 from governance.errors import ConfigError, CountersignError, NotYet
 from governance.gates import flood, sightings
@@ -29,7 +30,7 @@ from governance.learning.intake import Intake
 from governance.learning.rule_files import RuleFiles
 from governance.learning.rulebook import Rulebook
 from governance.learning.skeptic import Skeptic
-from governance.ledger import facts, incidents, jobs
+from governance.ledger import facts, incidents, jobs, mutes, outbox
 from governance.ledger.database import Ledger, open_ledger
 from governance.ledger.incidents import FLEET
 from governance.ledger.jobs import Job, Receipt
@@ -38,6 +39,9 @@ from governance.ledger.schedules import Interval, Timetable
 from governance.memory import index
 from governance.memory.records import INDEX_JOB
 from governance.models.gateway import Gateway
+from governance.patrol.drift import DriftPatrol
+from governance.patrol.duties import Duties
+from governance.patrol.versions import Versions
 from governance.review.decisions import Review
 from governance.runtimes import registry, sweep
 from governance.stack import endpoints, health
@@ -67,8 +71,8 @@ class Countersign:
         self.cards = Cards(fleet, self.rule_files, self.gate_cards)
         self.desk = Desk(ledger, fleet, settings, home, self.gate_cards.card)
         self.connections = Connections(home, settings, fleet, ledger)
-        self.views = Views(fleet, settings, self.cards)
-        self.dialogue = Dialogue(fleet, Review({lessons.KIND: lessons.LessonHandler()}), self.cards, self.views)
+        self.views = Views(fleet, home, settings, self.cards)
+        self.dialogue = Dialogue(fleet, home, Review({lessons.KIND: lessons.LessonHandler()}), self.cards, self.views)
         self.phone = Phone(ledger, settings, self.dialogue)
         self.courier = Courier(ledger, fleet, settings, self.cards)
 
@@ -95,6 +99,7 @@ class Countersign:
             DEADLINES_JOB: JobKind(self._pass_deadlines, "local"),
             sightings.HOOKS_JOB: JobKind(self._tend_hooks, "local"),
             digest.JOB: JobKind(self._digest, "local"),
+            **self.patrol.kinds(),
         }
         return Runner(self.ledger, kinds)
 
@@ -104,7 +109,14 @@ class Countersign:
             Timetable(reflector.JOB, self.fleet.schedule.reflector, list(self.fleet.agents)),
             Timetable(digest.JOB, self.fleet.schedule.digest),
             *(Interval(name, seconds) for name, seconds in _ROUTINE_JOBS.items()),
+            *self.patrol.schedules(),
         ]
+
+    @cached_property
+    def patrol(self) -> Duties:
+        versions = Versions(self.ledger, self.fleet, History(self.home), self.rule_files, self.cards.card)
+        files = DriftPatrol(versions, self.home, self.intake)
+        return Duties(self.ledger, self.fleet, self.home, self.settings, self.gateway, self.connections, files)
 
     @property
     def doctor(self) -> Doctor:
@@ -146,13 +158,17 @@ class Countersign:
             return health.workers_are_up(tx)
 
     def _write_rules(self, job: Job) -> Receipt:
-        receipt = Rulebook(self.ledger, self.fleet, self.rule_files, History(self.home)).reconcile()
+        rulebook = Rulebook(self.ledger, self.fleet, self.rule_files, History(self.home))
+        restored = outcomes.restore(self.ledger, rulebook, job) if "restore" in job.args else {}
+        receipt = rulebook.reconcile() | restored
         with self.ledger.write() as tx:
             return receipt | outcomes.report(tx, self.rule_files, job)
 
     def _pass_deadlines(self, job: Job) -> Receipt:
         with self.ledger.write() as tx:
             flood.note_calm(tx, self.fleet)
+            if mutes.is_due_back(tx):
+                outbox.add(tx, away.end(tx, PHONE), can_wait=True)
             return {"due": gate_outcomes.pass_deadlines(tx)}
 
     def _tend_hooks(self, job: Job) -> Receipt:
@@ -164,7 +180,8 @@ class Countersign:
     def _sweep(self, job: Job) -> Receipt:
         results = {name: self.intake.sweep(name) for name in self.fleet.agents}
         with self.ledger.write() as tx:
-            jobs.forget_finished(tx, list(_ROUTINE_JOBS), before=tx.now - 86_400)
+            routine = [each.job for each in self.schedules if isinstance(each, Interval)]
+            jobs.forget_finished(tx, routine, before=tx.now - 86_400)
             incidents.keep_only(tx, self.fleet.agents)
         problems = [problem for result in results.values() for problem in result.problems]
         return {

@@ -10,6 +10,8 @@ from governance.wiring import Live
 from tests.fakes.telegram import TOKEN
 from tests.world import eventually
 
+_PATROLS = ("revert", "recovery", "handoff")
+
 
 class Handset:
     """The real bot in a thread, a worker's part played here, and the operator's side of the chat."""
@@ -40,7 +42,7 @@ class Handset:
         countersign = self.world.open()
         eventually(lambda: not self.telegram.updates, 20)
         with countersign.ledger.read() as tx:
-            waiting = [job.id for job in jobs.unfinished(tx, "rulebook", "release", "hooks")]
+            waiting = [job.id for job in jobs.unfinished(tx, "rulebook", "release", "hooks", *_PATROLS)]
         countersign.wait_for(waiting)
 
         def is_quiet():

@@ -42,6 +42,8 @@ class World:
         self.home = Home(root / "home")
         self.home.root.mkdir(parents=True, exist_ok=True)
         self.config = {"agents": {}, "schedule": {"timezone": "UTC", "quiet_hours": "off"}}
+        # However full this machine is, it raises no incident.
+        self.config["supervision"] = {"resource_monitor": {"ram_bands": [100, 100], "disk_bands": [100, 100]}}
         self.add_agent("scout")
 
     def add_agent(self, name, runtime="generic", **options):

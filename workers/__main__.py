@@ -9,7 +9,9 @@ from celery import signals
 
 from governance.ledger import parts
 from governance.ledger.runner import QUEUES
+from governance.patrol.sentry import LOOK_SECONDS, Sentry
 from workers.celery_app import app, use_broker
+from workers.sentry import watch_the_bot
 from workers.tasks import live
 
 log = logging.getLogger("workers")
@@ -25,6 +27,17 @@ def keep_beating(name: str) -> None:
         time.sleep(parts.BEAT_SECONDS)
 
 
+def keep_watching() -> None:
+    """Outside the pool, so that it needs neither Redis nor the scheduler."""
+    sentry = Sentry(is_bot=False)
+    while True:
+        time.sleep(LOOK_SECONDS)
+        try:
+            watch_the_bot(sentry, live().current())
+        except Exception:
+            log.exception("The bot could not be checked")
+
+
 def main() -> None:
     if sys.argv[1:] not in [[queue] for queue in QUEUES]:
         raise SystemExit(f"usage: python -m workers {'|'.join(QUEUES)}")
@@ -32,6 +45,8 @@ def main() -> None:
     use_broker(countersign.settings)
     heartbeat = threading.Thread(target=keep_beating, args=[f"worker-{queue}"], daemon=True)
     signals.worker_ready.connect(lambda **_: heartbeat.start(), weak=False)
+    if queue == "local":
+        threading.Thread(target=keep_watching, daemon=True).start()
     options = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--include", "workers.tasks"]
     app.worker_main(
         [

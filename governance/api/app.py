@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 from governance import errors
 from governance.api.routes import agent_routes
 from governance.config.reading import cause
+from governance.patrol import metrics
 from governance.stack.health import UP
 from governance.wiring import Countersign
 
@@ -54,6 +55,15 @@ def create_app(current: Callable[[], Countersign]) -> FastAPI:
         parts = current().health()
         ready = set(parts.values()) == {UP}
         return JSONResponse({"ready": ready, "parts": parts}, 200 if ready else 503)
+
+    @api.get("/metrics", response_class=Response)
+    def prometheus() -> Response:
+        """Parts, agents and incidents, for Prometheus."""
+        countersign = current()
+        parts = countersign.health()
+        with countersign.ledger.read() as tx:
+            content = metrics.exposition(tx, countersign.fleet, countersign.home, parts)
+        return Response(content, media_type=metrics.CONTENT_TYPE)
 
     return api
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Header, HTTPException
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from governance.api.bodies import CallBody, CallResultBody, DraftBody, PaymentBody, ResultBody, State
+from governance.api.patrol_routes import add_patrol_routes
 from governance.gates import payloads, senders, tokens
 from governance.gates.desk import Call, Ruling
 from governance.review.proposals import Proposal
@@ -70,6 +71,7 @@ def agent_routes(current: Callable[[], Countersign]) -> APIRouter:
         """Say what came of a call that used a permit."""
         return _state(current().desk.report_call(agent, _call(body), body.failed, body.output))
 
+    add_patrol_routes(routes, current, caller)
     return routes
 
 

@@ -1,6 +1,5 @@
 """Commands that run jobs, and show what has been read and spent."""
 
-import re
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,15 +9,14 @@ from governance.cli.review import OneAgent
 from governance.cli.terminal import AsJson, converse, open_home, seat, show, show_json, warn
 from governance.errors import CountersignError
 from governance.text.normalise import plural
+from governance.text.spans import parse_span
 
 if TYPE_CHECKING:
     from governance.wiring import Countersign
 
-_SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-
 
 def run(
-    job: Annotated[str, typer.Argument(help="reflector, skeptic, digest, sweep, rulebook or index.")],
+    job: Annotated[str, typer.Argument(help="reflector, skeptic, patrol, drift, digest, sweep, rulebook or index.")],
     agent: OneAgent = "",
     since: Annotated[str, typer.Option(help="Only turns this recent (24h, 7d), or all.", show_default=False)] = "",
     as_json: AsJson = False,
@@ -38,7 +36,8 @@ def run_job(countersign: "Countersign", job: str, agent: str = "", since: str = 
         raise CountersignError(f"There is no job {job}.{did_you_mean(job, kinds)}")
     agents = _agents(countersign, agent)
     with countersign.ledger.write() as tx:
-        args = {"since": _moment(since, tx.now)} if since else {}
+        args: dict[str, object] = {"since": _moment(since, tx.now)} if since else {}
+        args |= {"only": agents[0]} if agent and not kinds[job].per_agent else {}
         roots = [jobs.add(tx, job, name, args, attended=True) for name in (agents if kinds[job].per_agent else [""])]
     family = countersign.wait_for(roots)
     with countersign.ledger.read() as tx:
@@ -85,19 +84,6 @@ def sessions(agent: OneAgent = "", as_json: AsJson = False) -> None:
         warn(f"No agent claims {place}")
 
 
-def incidents(as_json: AsJson = False) -> None:
-    """List the open incidents."""
-    from governance.config.local_time import iso
-    from governance.ledger.incidents import open_incidents
-
-    with open_home().ledger.read() as tx:
-        found = open_incidents(tx)
-    if as_json:
-        show_json([{**asdict(each), "opened_at": iso(each.opened_at)} for each in found])
-    else:
-        show("\n".join(f"{each.agent}: {each.symptom}: {each.detail}" for each in found) or "No open incidents.")
-
-
 def cost(
     days: Annotated[int, typer.Option(min=1, max=3650, help="How many days, with today.")] = 7,
     as_json: AsJson = False,
@@ -136,9 +122,9 @@ def _agents(countersign: "Countersign", chosen: str) -> list[str]:
 def _moment(since: str, now: float) -> float:
     if since.strip().lower() == "all":
         return 0
-    if span := re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?(m(?:in)?|h|d|w)(?:ute|our|ay|eek)?s?", since.strip().lower()):
-        return max(0, now - float(span[1]) * _SECONDS[span[2][0]])
+    if (seconds := parse_span(since)) is not None:
+        return max(0, now - seconds)
     raise CountersignError(f"--since {since}: should be a span such as 90m, 24h or 7d, or all.")
 
 
-COMMANDS = (run, sessions, incidents, cost, pause, resume)
+COMMANDS = (run, sessions, cost, pause, resume)

@@ -152,11 +152,13 @@ def say(words: list[str], as_json: bool) -> None:
 def _described(countersign: "Countersign", ids: list[str]) -> list[dict[str, Any]]:
     from governance.conversation import gate_cards
     from governance.learning import lessons
+    from governance.patrol import changes
     from governance.review import proposals
 
+    describers = {lessons.KIND: lessons.as_json, changes.KIND: changes.as_json}
     with countersign.ledger.read() as tx:
         found = filter(None, (proposals.get(tx, each) for each in ids))
-        return [(lessons if each.kind == lessons.KIND else gate_cards).as_json(tx, each) for each in found]
+        return [describers.get(each.kind, gate_cards.as_json)(tx, each) for each in found]
 
 
 COMMANDS = (pending, review, apply, reject, edit, undo, why, rules, rejected, allow, replace)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,15 +18,27 @@ if TYPE_CHECKING:
     from governance.wiring import Countersign
 
 START_SECONDS = 90
+_MOST_REVIVALS, _DEATHS_COUNTED_SECONDS = 3, 300
 _MARKS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
 
 
 def up() -> None:
     """Run the whole stack in the foreground. Ctrl-C or SIGTERM stops all of it."""
+    countersign, deaths = open_home(), list[float]()
+    with _stop_signals() as stopping:
+        while _run_stack(countersign, stopping):
+            deaths = [*(at for at in deaths if time.monotonic() - at < _DEATHS_COUNTED_SECONDS), time.monotonic()]
+            if len(deaths) > _MOST_REVIVALS:
+                raise CountersignError("supervisord keeps ending. See `countersign logs supervisord`.")
+            warn("supervisord ended unexpectedly, so the stack starts again.")
+    show("Stopped.")
+
+
+def _run_stack(countersign: "Countersign", stopping: threading.Event) -> bool:
+    """Until it is stopped, or supervisord dies. Returns whether it died."""
     from governance.stack import endpoints, supervisor
 
-    countersign = open_home()
-    with _stop_signals() as stopping, supervisor.running(countersign.home, countersign.settings) as process:
+    with supervisor.running(countersign.home, countersign.settings) as process:
 
         def is_over() -> bool:
             return stopping.is_set() or process.poll() is not None
@@ -43,9 +56,8 @@ def up() -> None:
                 show("There is no Telegram token, so review with `countersign review`.")
         while not is_over():
             stopping.wait(0.5)
-    if process.returncode and not stopping.is_set():
-        raise CountersignError("supervisord ended unexpectedly. See `countersign logs supervisord`.")
-    show("Stopped.")
+    was_asked_to = process.returncode in (0, -signal.SIGTERM) or stopping.is_set()
+    return not was_asked_to
 
 
 def wait_until_ready(countersign: "Countersign", is_over: Callable[[], bool]) -> dict[str, str]:
@@ -67,20 +79,29 @@ def down() -> None:
     show("Stopped." if home.root.is_dir() and supervisor.stop(home) else "It was not running.")
 
 
-def status(as_json: AsJson = False) -> None:
-    """Show what runs, what waits and what has been spent."""
+def status(
+    chart: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the entropy trend there, as a PNG.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what runs and what waits, and each agent's state, context use, incidents and entropy."""
     from governance.ledger.incidents import open_incidents
     from governance.models.pause import why_paused
+    from governance.patrol import readings, sessions
+    from governance.patrol.chart import entropy_trend
     from governance.review import proposals
 
     countersign = open_home()
-    parts = _parts(countersign)
-    with countersign.ledger.read() as tx:
+    parts, ledger, fleet = _parts(countersign), countersign.ledger, countersign.fleet
+    readings.take(ledger, fleet, sessions.survey(ledger, fleet, countersign.home))
+    with ledger.read() as tx:
+        if chart:
+            chart.write_bytes(entropy_trend(tx, fleet)[0])
         if not as_json:
             show(countersign.views.status(tx, seat(), parts))
             return
         counts = {"pending": proposals.count(tx, "pending"), "incidents": len(open_incidents(tx))}
-        show_json({"ready": set(parts.values()) == {"up"}, "parts": parts, "paused": why_paused(tx), **counts})
+        stack = {"ready": set(parts.values()) == {"up"}, "parts": parts, "paused": why_paused(tx)}
+        show_json({**stack, **counts, "agents": list(map(asdict, countersign.views.agent_statuses(tx)))})
 
 
 def logs(
@@ -136,8 +157,7 @@ def _parts(countersign: "Countersign") -> dict[str, str]:
     from governance.stack import endpoints, health
 
     current = endpoints.current(countersign.home, countersign.settings)
-    api = {"api": health.UP if health.api_answers(current) else health.DOWN} if current.supervisor else {}
-    return countersign.health() | api
+    return health.with_api(countersign.ledger, countersign.settings, current)
 
 
 @contextmanager

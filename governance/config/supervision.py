@@ -84,7 +84,7 @@ class Supervision(Section):
     subagent_idle_after: Seconds = 1800
     bloat_percent: Percent = 80
     burn_factor: float = Field(5, gt=1, allow_inf_nan=False)
-    remind_after: Seconds = 12 * 3600
+    remind_after: Seconds = 86_400
     recovery_attempts: Count = Field(3, ge=1, le=10)
     recovery_backoff: Seconds = 120
     drift_at: TimeOfDay = time(3, 30)

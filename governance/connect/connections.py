@@ -15,6 +15,7 @@ from governance.config.settings import Settings
 from governance.connect import kits, record, waking
 from governance.connect.checks import Check, Inspection
 from governance.connect.hosts import HOSTS
+from governance.connect.hosts.protocol import Control
 from governance.connect.plan import Plan
 from governance.connect.record import Link, Record
 from governance.errors import CountersignError
@@ -25,6 +26,8 @@ from governance.ledger.database import Ledger
 from governance.runtimes.repository import workspaces
 
 log = logging.getLogger(__name__)
+
+_CONTROL_SECONDS = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +100,29 @@ class Connections:
         folder = Path(started_in) if started_in and os.path.isdir(started_in) else workspace
         waking.start([host.program, *arguments], stdin, folder, waking.environment(link))
         return True
+
+    def control(self, name: str, action: Control, session: str) -> None:
+        """Have the host reset or abort a session, and wait for it. The agent need not be connected."""
+        link = self._link_in_use(name, session)
+        host = HOSTS[link.runtime]
+        if (arguments := host.control(action, session)) is None:
+            raise CountersignError(f"{link.runtime} cannot {action} a session from outside")
+        command, folder = [host.program, *arguments], Path(link.folders[0])
+        if still_running := waking.start(command, "", folder, waking.environment(link), _CONTROL_SECONDS):
+            waking.end(still_running)
+            raise CountersignError(f"{host.program} did not {action} it within {_CONTROL_SECONDS} seconds")
+
+    def tell_session(self, name: str, session: str, text: str) -> None:
+        """Start a turn of that session, by the host's own way."""
+        link = self._link_in_use(name, session)
+        arguments, stdin = HOSTS[link.runtime].wake(link, session, text, {})
+        waking.start([HOSTS[link.runtime].program, *arguments], stdin, Path(link.folders[0]), waking.environment(link))
+
+    def _link_in_use(self, name: str, session: str) -> Link:
+        if not session:
+            raise CountersignError("its host does not list that session")
+        waking.check_session(session)
+        return record.load(self.home).links.get(name) or self._link(name, 0)
 
     def checks(self, only: str | None = None) -> list[Check]:
         try:

@@ -3,11 +3,13 @@
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,6 +18,7 @@ from governance.config.settings import PREFIX
 from governance.connect.hosts import HOSTS
 from governance.connect.record import Link
 from governance.errors import CountersignError
+from governance.ledger import owners
 from governance.text.redaction import redact
 
 PATIENCE_SECONDS = 2.5
@@ -36,8 +39,14 @@ def check_session(session: str | None) -> None:
         raise CountersignError(f"{session[:60]!r} is not a session's id")
 
 
-def start(command: Sequence[str], stdin: str, folder: Path, variables: dict[str, str]) -> None:
-    """A turn can take minutes, so only a failure within the first moments is noticed."""
+def start(
+    command: Sequence[str],
+    stdin: str,
+    folder: Path,
+    variables: dict[str, str],
+    patience_seconds: float = PATIENCE_SECONDS,
+) -> str | None:
+    """A turn can take minutes, so only an early failure is noticed. Returns the process if it still runs."""
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output:
         given.write(stdin.encode(errors="replace"))
         given.seek(0)
@@ -55,14 +64,23 @@ def start(command: Sequence[str], stdin: str, folder: Path, variables: dict[str,
         except (OSError, ValueError) as error:
             raise CountersignError(f"{command[0]} could not be started: {error}") from None
         try:
-            code = process.wait(PATIENCE_SECONDS)
+            code = process.wait(patience_seconds)
         except subprocess.TimeoutExpired:
+            owner = owners.identify(process.pid)
             threading.Thread(target=process.wait, daemon=True).start()
-            return
+            return owner
         if code:
             output.seek(0)
             said = redact(output.read(100_000).decode(errors="replace")).strip()[-300:]
             raise CountersignError(f"{command[0]} ended with code {code}" + (f": {said}" if said else ""))
+    return None
+
+
+def end(owner: str) -> None:
+    """Kill what `start` left running, with its children, if its id still belongs to it."""
+    if process := owners.find(owner):
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def post(url: str, body: str) -> None:

@@ -5,10 +5,10 @@ from governance.config.local_time import quiet_until
 from governance.config.settings import Settings
 from governance.conversation.cards import Cards
 from governance.conversation.phone import viewer_of
-from governance.ledger import incidents, outbox
+from governance.ledger import alerts, incidents, outbox
 from governance.ledger.database import Ledger, Row, Tx
 from governance.ledger.incidents import FLEET
-from governance.ledger.outbox import Buttons
+from governance.ledger.outbox import Buttons, Message
 from governance.review import listings, operators, proposals
 from governance.text.redaction import redact
 
@@ -27,6 +27,8 @@ class Courier:
     def next_message(self) -> Row | None:
         with self._ledger.write() as tx:
             outbox.address(tx, operators.ids(tx, self._settings))
+            if until := quiet_until(self._fleet.schedule, tx.now):
+                outbox.hold_until(tx, until)
             return outbox.next_due(tx)
 
     def is_silent(self, row: Row) -> bool:
@@ -55,12 +57,22 @@ class Courier:
 
     def outdated_cards(self) -> list[tuple[Row, str, Buttons]]:
         with self._ledger.read() as tx:
-            return [(row, *self._current(tx, row)) for row in outbox.stale_cards(tx)]
+            cards = [(row, self._card(tx, row)) for row in outbox.stale_cards(tx)]
+        return [(row, _as_sent(card), card.buttons) for row, card in cards]
 
     def edited(self, row: Row, text: str) -> None:
         with self._ledger.write() as tx:  # the lesson may have moved on again while we were editing
-            outbox.mark_edited(tx, row["id"], text, stale=self._current(tx, row)[0] != text)
+            card = self._card(tx, row)
+            outbox.mark_edited(tx, row["id"], text, stale=_as_sent(card) != text)
+            if card.card_of and card.card_of != row["card_of"] and _as_sent(card) == text:  # it shows a later one now
+                outbox.make_card_of(tx, row["id"], card.card_of)
+                listings.record(tx, viewer_of(row["chat_id"]), card.shows, None, tx.now)
 
-    def _current(self, tx: Tx, row: Row) -> tuple[str, Buttons]:
-        card = self._cards.card(tx, proposals.require(tx, row["card_of"]))
-        return outbox.split(redact(card.text))[0], card.buttons
+    def _card(self, tx: Tx, row: Row) -> Message:
+        if (name := row["card_of"]).startswith(alerts.CARD_PREFIX):
+            return alerts.card(tx, int(name[1:]))
+        return self._cards.card(tx, proposals.require(tx, name))
+
+
+def _as_sent(card: Message) -> str:
+    return outbox.split(redact(card.text))[0]

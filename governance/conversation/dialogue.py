@@ -1,33 +1,38 @@
 """Takes what an operator says, on any surface, and answers it. No model is involved."""
 
 from governance.config.fleet import Fleet
+from governance.config.home import Home
 from governance.config.reading import did_you_mean
-from governance.conversation import gate_talk, gate_views, phrases
+from governance.conversation import change_talk, gate_talk, gate_views, incident_talk, phrases
 from governance.conversation.cards import Cards, list_footer
+from governance.conversation.change_talk import ChangeTalk
 from governance.conversation.deciding import Deciding
 from governance.conversation.gate_talk import GateTalk
+from governance.conversation.incident_talk import IncidentTalk
 from governance.conversation.phrases import Intent
 from governance.conversation.seat import PAGE_SIZE, Answer, Seat, say
 from governance.conversation.views import HELP, Views
 from governance.errors import CountersignError
 from governance.gates import outcomes, sightings
 from governance.gates.payloads import DRAFT, KINDS, PAYMENT
-from governance.learning import candidates, lessons, reflector
-from governance.ledger import facts, incidents, jobs
+from governance.learning import backlog, candidates, lessons
+from governance.ledger import incidents, jobs
+from governance.ledger.alerts import SHOW_ALL
 from governance.ledger.database import Tx
 from governance.ledger.outbox import Message
 from governance.models import pause
+from governance.patrol import changes, chart
 from governance.review import listings, proposals
 from governance.review.decisions import Review
 from governance.text.normalise import plural
 
 _DECIDING = ("apply", "reject", "undo", "edit", "allow", "replace", "revive")
-_SHOWN_ON_THE_CARD = ("apply", "reject", "undo", "send", "revive")
+_SHOWN_ON_THE_CARD = ("apply", "reject", "undo", "send", "revive", "keep", "mute")
 
 
 class Dialogue:
-    def __init__(self, fleet: Fleet, review: Review, cards: Cards, views: Views) -> None:
-        self._fleet, self._review, self._cards, self._views = fleet, review, cards, views
+    def __init__(self, fleet: Fleet, home: Home, review: Review, cards: Cards, views: Views) -> None:
+        self._fleet, self._home, self._review, self._cards, self._views = fleet, home, review, cards, views
 
     def hear(self, tx: Tx, seat: Seat, text: str) -> Answer:
         if (intent := phrases.parse(text)) is not None:
@@ -40,6 +45,9 @@ class Dialogue:
 
     def act(self, tx: Tx, seat: Seat, intent: Intent) -> Answer:
         outcomes.pass_deadlines(tx)
+        names_a_change = any(each[0] == changes.PREFIX for each in intent.ids) and not intent.verb.endswith("_all")
+        if names_a_change or intent.verb in change_talk.VERBS:
+            return ChangeTalk(tx, seat, self._fleet).act(intent)
         names_a_hold = any(each[0] in "DP" for each in intent.ids) and not intent.verb.endswith("_all")
         if names_a_hold or intent.verb in gate_talk.VERBS:
             return GateTalk(tx, seat, self._fleet, self._cards.gates).act(intent)
@@ -71,6 +79,13 @@ class Dialogue:
                 )
                 changed = GateTalk(tx, seat, self._fleet, self._cards.gates).act(Intent("reject", held_ids)).changed
                 return Answer([Message(f"❌ Rejected {len(changed)} drafts and payments.")], changed=changed)
+            case "changes":
+                listed = ChangeTalk(tx, seat, self._fleet).list_pending(self.agents_named(intent.text))
+                return Answer(listed) if listed else say("No changes wait for you.")
+            case "keep_all":
+                return ChangeTalk(tx, seat, self._fleet).keep_routine(intent.listing_id)
+            case verb if verb in incident_talk.VERBS:
+                return IncidentTalk(tx, seat, self._fleet, self._home).act(intent)
             case "gates":
                 return Answer([gate_views.report(tx)])
             case "gate" | "ignore":
@@ -84,7 +99,9 @@ class Dialogue:
             case "rules":
                 return say(self._views.rules(tx, seat, self.agents_named(intent.text)))
             case "status":
-                return say(self._views.status(tx, seat))
+                if seat.chat_id:  # a worker draws it, so that the words come at once
+                    jobs.add(tx, chart.JOB, args={"chat_id": seat.chat_id}, attended=True)
+                return Answer([Message(self._views.status(tx, seat), SHOW_ALL * bool(incidents.open_incidents(tx)))])
             case "cost":
                 return say(self._views.cost(tx, seat))
             case "pause":
@@ -119,8 +136,12 @@ class Dialogue:
         messages = [self._cards.card(tx, each) for each in held[: None if seat.at_terminal else PAGE_SIZE]]
         if len(messages) < len(held):
             messages.append(Message(f"{len(held) - len(messages)} more wait behind these."))
+        if intent.verb == "everything" and (changed := changes.pending(tx, agents)):
+            is_urgent = seat.at_terminal or changes.of(changed[0]).drift
+            note = Message(f"{plural(len(changed), 'change')} to agents' files.", ((("Show changes", "changes"),),))
+            messages += ChangeTalk(tx, seat, self._fleet).list_pending(agents) if is_urgent else [note]
         if intent.verb == "everything" and (
-            not held or proposals.count(tx, "pending", kind=lessons.KIND, agents=agents)
+            not messages or proposals.count(tx, "pending", kind=lessons.KIND, agents=agents)
         ):
             messages += self._list(tx, seat, listings.begin(tx), set(), agents).messages
         return Answer(messages) if messages else say(f"No pending {intent.verb}.")
@@ -160,10 +181,7 @@ class Dialogue:
     def _resume(self, tx: Tx, seat: Seat) -> Answer:
         was_paused = pause.resume(tx, seat.actor)
         incidents.resolve(tx, incidents.FLEET, "usage_limit")
-        candidates.send_to_skeptic(tx, self._fleet.agents, None)
-        for agent in self._fleet.agents:
-            if facts.get(tx, f"reflection_owed:{agent}"):
-                jobs.add_unless_queued(tx, reflector.JOB, agent)
+        backlog.catch_up(tx, self._fleet)
         return say("Model work is on again, and what waited is queued." if was_paused else "Model work was not paused.")
 
     def agents_named(self, name: str) -> list[str] | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from governance.config.fleet import Fleet
 from governance.config.local_time import quiet_until
-from governance.conversation import gate_views
+from governance.conversation import gate_views, patrol_views
 from governance.conversation.cards import Cards, list_footer, rule_line
 from governance.conversation.gate_cards import summary
 from governance.conversation.seat import PAGE_SIZE, PHONE, short_path
@@ -13,7 +13,7 @@ from governance.errors import NotYet
 from governance.gates import holds, sightings
 from governance.gates.payloads import KINDS
 from governance.learning import candidates, lessons, reflector, skeptic
-from governance.ledger import audit, facts, incidents, jobs, outbox
+from governance.ledger import audit, facts, jobs, mutes, outbox
 from governance.ledger.database import Tx
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.outbox import Message
@@ -34,22 +34,29 @@ class Digest:
 
     def send(self, tx: Tx, job: Job, unclaimed: Sequence[str]) -> Receipt:
         if not job.attended:
+            if mutes.away_since(tx):
+                return {"outcome": "away"}
             self._wait_for_a_good_moment(tx, job)
         if outbox.withdraw(tx, JOB):  # yesterday's never left, so this one must say all that it would have
             facts.put(tx, "digest", facts.get(tx, "digest_before", {}))
         last = {"at": 0, "lessons": 0, "unclaimed": [], **facts.get(tx, "digest", {})}
         ranked = proposals.find(tx, "pending", kind=lessons.KIND, order=proposals.MOST_IMPORTANT_FIRST)
         new = [each for each in ranked if each.number > last["lessons"]]
-        notices = self._notices(tx, last["at"], [each for each in unclaimed if each not in last["unclaimed"]])
+        quiet = patrol_views.quiet_incidents(tx, last["at"])
+        unclaimed_since = [each for each in unclaimed if each not in last["unclaimed"]]
+        notices = self._notices(tx, last["at"], [text for text, _ in quiet], unclaimed_since)
+        changed = patrol_views.changes_notice(tx, last["at"]) or Message("")
+        offered = changed.buttons + tuple(row for text, rows in quiet if text in notices for row in rows)
         seen = sightings.find(tx, "new")
         ungated, choices = gate_views.ungated(seen)
         sightings.mark_listed(tx, [row["id"] for row in seen[: len(choices)]])
-        notices = [*filter(None, (_held(tx, last["at"]), ungated)), *notices]
+        notices = [*filter(None, (_held(tx, last["at"]), ungated, changed.text)), *notices]
         is_reminder = not new and not notices
         if is_reminder and not (ranked and (job.attended or tx.now - last["at"] >= REMIND_AFTER_SECONDS)):
             return {"outcome": "nothing_to_say"}
         message = self._compose(tx, ranked, len(new), notices, len(candidates.discarded(tx, since=last["at"])))
-        outbox.add(tx, replace(message, buttons=message.buttons + choices), key=JOB)
+        message = replace(message, buttons=message.buttons + choices + offered, shows=message.shows + changed.shows)
+        outbox.add(tx, message, key=JOB)
         newest = max((each.number for each in ranked), default=last["lessons"])
         facts.put(tx, "digest_before", last)
         facts.put(tx, "digest", {"at": tx.now, "lessons": newest, "unclaimed": list(unclaimed)})
@@ -63,9 +70,8 @@ class Digest:
         if reflecting and tx.now - job.created_at < _WAIT_FOR_REFLECTION_SECONDS:
             raise NotYet("the reflection is still running", 15)
 
-    def _notices(self, tx: Tx, since: float, unclaimed: Sequence[str]) -> list[str]:
-        quiet = [each for each in incidents.open_incidents(tx) if not each.urgent and each.opened_at > since]
-        notices = [f"⚠️ {clip(incidents.headline(each.agent, each.detail), 300)}" for each in quiet]
+    def _notices(self, tx: Tx, since: float, incidents: list[str], unclaimed: Sequence[str]) -> list[str]:
+        notices = list(incidents)
         for lead, ids in (
             (
                 "Applied for you (auto_apply):",

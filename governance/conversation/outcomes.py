@@ -5,10 +5,12 @@ from itertools import groupby
 
 from governance.conversation.cards import obstacle_text, rule_line
 from governance.conversation.seat import PHONE, Seat, short_path
+from governance.errors import CountersignError
 from governance.learning import lessons, rulebook
 from governance.learning.rule_files import RuleFiles
+from governance.learning.rulebook import Rulebook
 from governance.ledger import audit, outbox
-from governance.ledger.database import Tx
+from governance.ledger.database import Ledger, Tx
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.outbox import Message
 from governance.review import proposals
@@ -41,6 +43,17 @@ def report(tx: Tx, files: RuleFiles, job: Job) -> Receipt:
         for message in [*([Message(done)] if done and not job.args["quiet"] else []), *questions]:
             outbox.add(tx, message, chat_id, key=f"report:{job.id}", prompted=True)
     return {"report": done, "questions": [each.text for each in questions]}
+
+
+def restore(ledger: Ledger, rules: Rulebook, job: Job) -> Receipt:
+    try:
+        receipt: Receipt = {"report": (text := rules.restore(job.args["restore"], job.args["actor"]))}
+    except CountersignError as error:
+        receipt = {"questions": [text := str(error)]}
+    if job.args["chat_id"]:
+        with ledger.write() as tx:
+            outbox.add(tx, Message(text), job.args["chat_id"], prompted=True)
+    return receipt
 
 
 def _applied(tx: Tx, files: RuleFiles, seat: Seat, decided: list[Proposal]) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from governance.text.normalise import fold
 
 MAX_PHRASE_CHARS = 4096
-EXAMPLES = ("show pending lessons", "apply all", "rejected", "rules", "status", "cost", "help")
+EXAMPLES = ("show pending lessons", "apply all", "rejected", "rules", "status", "incidents", "changes", "cost", "help")
 
 _ID = r"#?[a-z] ?\d{1,9}(?![\w-]|\.\d)"
 _IDS = rf"{_ID}(?:[ ,;&+]+(?:and )?{_ID}){{0,199}}"
@@ -21,6 +21,7 @@ _ALL = r"(?:them )?(?:all|everything)(?: (?:of them|(?:the |of the )?(?:pending 
 _ALL_BUT = rf"{_ALL}(?: #(?P<listing>\d{{1,9}}))?(?:,? (?:except|but)(?: for| not)? (?P<ids>{_IDS}))?"
 _SHOW = r"(?:(?:show|list|view|see|get)[ ,:]*(?:me )?(?:the |my |all )*|what(?:'s| is| was) )?"
 _FOR_AGENT = r"(?: (?:for|of) (?P<text>\w(?:[\w.-]*\w)?))?"
+_NAME = r"i \d{1,9}|\w(?:[\w.-]*\w)?"
 _LESSON = r"[ :,]*(?:lessons? )?"
 _GRAMMAR = [
     (verb, re.compile(pattern, re.IGNORECASE))
@@ -41,6 +42,15 @@ _GRAMMAR = [
         ("gate", rf"gate (?P<ids>t\d{{1,9}})(?: as (?:a )?(?P<text>draft|payment))?{_END}"),
         ("ignore", rf"ignore (?P<ids>t\d{{1,9}}){_END}"),
         ("reject_from", rf"reject all from (?P<text>\w(?:[\w.-]*\w)?){_END}"),
+        ("changes", rf"{_SHOW}(?:pending )?changes{_FOR_AGENT}{_END}"),
+        ("keep_all", rf"keep all(?: changes)?(?: #(?P<listing>\d{{1,9}}))?{_END}"),
+        *((verb, rf"{verb}[ :,]*(?:changes? )?(?P<ids>{_IDS}){_END}") for verb in ("keep", "revert")),
+        ("incidents", rf"{_SHOW}(?:open )?(?:incidents|alerts){_END}"),
+        *((verb, rf"{verb}(?:[ :,]+(?P<text>{_NAME}))??{_END}") for verb in ("rotate", "restart", "restore")),
+        ("stop", rf"stop[ :,]+(?P<text>{_NAME}){_END}"),
+        ("handoff", rf"{_SHOW}handoff(?: (?:for |of )?(?P<text>{_NAME}))??{_END}"),
+        *((verb, rf"{verb}(?:[ :,]+(?P<text>\w[\w .:-]{{0,150}}?))??{_END}") for verb in ("mute", "unmute", "away")),
+        ("back", rf"(?:i'm |i am )?back{_END}"),
         ("more", rf"{_SHOW}(?:more|next)(?: lessons)?{_END}"),
         ("apply_all", rf"(?:apply|approve)[ ,:.-]*{_ALL_BUT}{_END}"),
         ("reject_all", rf"reject[ ,:.-]*{_ALL_BUT}{_END}"),
@@ -78,6 +88,10 @@ _USAGE = {
     "revive": "revive D4",
     "settle": "settle D4 done",
     "replace": "replace L2 with L7",
+    "keep": "keep C3",
+    "revert": "revert C3",
+    "rotate": "rotate <agent>",
+    "mute": "mute <agent> 2h",
 }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from governance.config.fleet import Models
+from governance.conversation import patrol_views
 from governance.conversation.cards import rule_line
 from governance.conversation.gate_cards import GateCards
 from governance.conversation.seat import Answer, Seat
@@ -13,6 +14,7 @@ from governance.learning.history_offer import Offer
 from governance.ledger.database import Tx
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.outbox import Message
+from governance.patrol import drift, duties, recoveries
 from governance.review import proposals
 from governance.text.normalise import plural
 
@@ -27,7 +29,10 @@ def describe(tx: Tx, seat: Seat, family: Sequence[Job]) -> tuple[list[str], list
             problems.append(f"{job.agent or 'fleet'}: the {job.name} failed: {job.error}")
         elif job.name == reflector.JOB:
             lines.append(f"{job.agent}: {_reflection(receipt)}")
-        elif job.root_id is None:
+        elif job.name in (duties.JOB, drift.JOB) and job.root_id is None:
+            staged = [name for each in family for name in (each.receipt or {}).get("changes", ())]
+            lines += patrol_views.findings(tx, seat, staged)
+        elif job.root_id is None or (job.name == recoveries.JOB and receipt.get("report")):
             lines.append(receipt.get("report") or f"{job.agent or job.name}: {_plain(receipt)}")
     outcomes = [line for job in family for line in _lessons(tx, job)]
     if pending := proposals.count(tx, "pending", kind=lessons.KIND) if outcomes else 0:

@@ -1,16 +1,21 @@
 """Answers that change nothing: why, rejected, rules, status, cost, help."""
 
 from governance.config.fleet import Fleet
+from governance.config.home import Home
 from governance.config.local_time import day_of, next_time
 from governance.config.settings import Settings
+from governance.conversation import patrol_views
 from governance.conversation.cards import Cards, rule_line
 from governance.conversation.seat import PAGE_SIZE, Seat, short_path
 from governance.gates.payloads import KINDS
 from governance.learning import candidates, lessons, passages, rulebook
 from governance.learning.candidates import Candidate
-from governance.ledger import audit, incidents, jobs
+from governance.ledger import audit, facts, incidents, jobs
 from governance.ledger.database import Tx
 from governance.models import budget, pause
+from governance.patrol import changes, readings, sessions
+from governance.patrol.drill import LAST_DRILL
+from governance.patrol.readings import AgentStatus
 from governance.review import proposals
 from governance.review.proposals import Proposal
 from governance.stack import health
@@ -31,14 +36,17 @@ confirm P7 49.00: the only way to pay
 gates: is the gate real?
 rules: what is in force
 rejected: what was thrown out, and why
-status, cost
+status, incidents, cost
+changes: edits to agents' files; keep C3, revert C3
+rotate scout, restart scout, handoff scout
+mute scout 2h, unmute scout; away 3d, back
 pause, resume: all model work"""
 _RULES_ON_THE_PHONE = 60
 
 
 class Views:
-    def __init__(self, fleet: Fleet, settings: Settings, cards: Cards) -> None:
-        self._fleet, self._settings, self._cards = fleet, settings, cards
+    def __init__(self, fleet: Fleet, home: Home, settings: Settings, cards: Cards) -> None:
+        self._fleet, self._home, self._settings, self._cards = fleet, home, settings, cards
 
     def why(self, tx: Tx, proposal: Proposal) -> str:
         lesson, evidence = lessons.of(proposal), lessons.evidence_for(tx, proposal.id)
@@ -86,12 +94,17 @@ class Views:
         if all(state == health.DOWN for state in health.of_processes(tx, self._settings).values()):
             lines = ["Countersign · not running. Start it with `countersign up`."]
         else:
-            lines = [f"Countersign · {'needs attention' if ailing else 'running'}"]
+            is_troubled = ailing or any(each.urgent for each in incidents.open_incidents(tx))
+            lines = [f"Countersign · {'needs attention' if is_troubled else 'running'}"]
             lines += [f"⚠️ {name}: {state}" for name, state in ailing.items()]
-        lines += [f"⚠️ {incidents.headline(each.agent, each.detail)}" for each in incidents.open_incidents(tx)[:10]]
+        opened = incidents.open_incidents(tx)
+        lines += [f"⚠️ {incidents.headline(each.agent, each.detail)}" for each in opened[:PAGE_SIZE]]
+        lines += [f"And {len(opened) - PAGE_SIZE} more: {seat.phrase('incidents')}."] * (len(opened) > PAGE_SIZE)
         pending, live = (proposals.count(tx, *states, kind=lessons.KIND) for states in (("pending",), lessons.IN_FORCE))
         lines.append(f"{plural(pending, 'lesson')} pending, {plural(live, 'rule')} in force.")
-        if gated := [plural(n, kind) for kind in KINDS if (n := proposals.count(tx, "pending", kind=kind))]:
+        if gated := [
+            plural(n, kind) for kind in (*KINDS, changes.KIND) if (n := proposals.count(tx, "pending", kind=kind))
+        ]:
             lines.append(f"{' and '.join(gated)} waiting: {seat.phrase('pending')}.")
         lines += [f"⚠️ {each.id}: outcome unknown, to be settled." for each in proposals.find(tx, "unknown", limit=5)]
         if held := len(candidates.waiting(tx, self._fleet.agents)):
@@ -100,16 +113,28 @@ class Views:
         before = f"Last reflection {self._cards.date(tx, last.created_at)}" if last else "No reflection yet"
         before += " (failed)" if last and last.state == "failed" else ""
         lines.append(f"{before}; next {self._cards.date(tx, next_time(schedule, schedule.reflector, tx.now))}.")
-        lines += [self._spending(tx, seat), ""]
-        for name in list(self._fleet.agents)[: None if seat.at_terminal else 2 * PAGE_SIZE]:
+        if drill := facts.get(tx, LAST_DRILL):
+            outcome = f"all back within {drill['slowest_seconds']:.0f} s" if drill["passed"] else "⚠️ failed"
+            lines.append(f"Last recovery drill {self._cards.date(tx, drill['at'])}: {outcome}.")
+        return "\n".join([*lines, self._spending(tx, seat), "", *self._agents(tx, seat)]).strip()
+
+    def agent_statuses(self, tx: Tx) -> list[AgentStatus]:
+        return readings.statuses(tx, self._fleet, sessions.last_surveyed(tx, self._fleet, self._home))
+
+    def _agents(self, tx: Tx, seat: Seat) -> list[str]:
+        """Those in trouble first."""
+        ranked, lines = sorted(self.agent_statuses(tx), key=lambda each: (not each.incidents, -each.entropy)), []
+        for status in (shown := ranked[: None if seat.at_terminal else 2 * PAGE_SIZE]):
+            name = status.agent
             waits, has = (
                 proposals.count(tx, *states, kind=lessons.KIND, agents=[name])
                 for states in (("pending",), lessons.IN_FORCE)
             )
             queued = passages.backlog(tx, name)[0]
             unread = f", {plural(queued, 'passage')} to reflect on" if queued else ""
-            lines.append(f"{name}: {plural(waits, 'pending lesson')}, {plural(has, 'rule')}{unread}")
-        return "\n".join(lines).strip()
+            learning = f"\n  {plural(waits, 'pending lesson')}, {plural(has, 'rule')}{unread}"
+            lines.append(f"{name}: {patrol_views.agent_line(status)}{learning if waits or has or queued else ''}")
+        return lines + [f"And {len(ranked) - len(shown)} calmer agents."] * (len(shown) < len(ranked))
 
     def cost(self, tx: Tx, seat: Seat, days: int = 7) -> str:
         rows = budget.by_job_and_agent(tx, self.first_day(tx, days))

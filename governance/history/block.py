@@ -49,6 +49,15 @@ class RuleDocument:
     def rule_ids(self) -> list[str]:
         return [match[1].decode() for line in self._block if (match := _BULLET.match(line))]
 
+    def rules(self) -> dict[str, str]:
+        """Each rule as it now reads, on one line."""
+        found: dict[str, str] = {}
+        for at, line in enumerate(self._block):
+            if match := _BULLET.match(line):
+                text = b"".join([line[match.end() :], *self._block[at + 1 : self._end_of_rule(at)]])
+                found.setdefault(match[1].decode(), " ".join(text.decode(errors="replace").split()))
+        return found
+
     def add(self, rule_id: str, rule: str) -> None:
         for at, line in enumerate(self._block):
             if (match := _BULLET.match(line)) and match[1].decode() == rule_id:
@@ -64,10 +73,7 @@ class RuleDocument:
     def remove(self, rule_id: str) -> None:
         for start, line in enumerate(self._block):
             if (match := _BULLET.match(line)) and match[1].decode() == rule_id:
-                end = start + 1
-                while re.match(rb"[ \t]+(?![-*+] |<!--)\S", self._block[end]):  # a formatter has wrapped it
-                    end += 1
-                del self._block[start:end]
+                del self._block[start : self._end_of_rule(start)]
                 if all(line.strip() in (_BEGIN, _HEADING, _END, b"") for line in self._block):
                     self._block = []
                 return
@@ -78,6 +84,12 @@ class RuleDocument:
         top = front.end() if (front := _FRONT_MATTER.match(text)) else 0
         self._before, self._after = text[:top], text[top:]
         self._block[-1] = self._block[-1].rstrip(b"\r\n") + self._newline
+
+    def _end_of_rule(self, start: int) -> int:
+        end = start + 1
+        while re.match(rb"[ \t]+(?![-*+] |<!--)\S", self._block[end]):  # a formatter has wrapped it
+            end += 1
+        return end
 
 
 def _find_block(lines: list[bytes]) -> tuple[int, int] | None:

@@ -1,7 +1,8 @@
-"""Countersign's own git repository, which holds a redacted copy of each file that it has changed."""
+"""Countersign's own git repository, which holds a redacted copy of each file that it changes or watches."""
 
 import os
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from governance.history import files
 from governance.text.redaction import redact
 
 if TYPE_CHECKING:
+    from dulwich.objects import ObjectID
     from dulwich.repo import Repo
 
 _AUTHOR = b"Countersign <countersign@localhost>"
@@ -29,6 +31,28 @@ class History:
                     _commit(repository, path, before, f"Record {path.name} as found")
                 return _commit(repository, path, after, message)
 
+    def record(self, contents: Mapping[Path, bytes | None], message: str) -> dict[Path, str | None]:
+        """Commit these files as they are, None for one that is gone. Returns the blob of each."""
+        if not contents:
+            return {}
+        with self._home.lock("history"), self._open() as repository:
+            blobs = {path: None if each is None else _store(repository, each) for path, each in contents.items()}
+            _commit_blobs(repository, blobs, message)
+        return {path: blob.decode() if blob else None for path, blob in blobs.items()}
+
+    def keep(self, content: bytes) -> str:
+        """A version to compare with, which no file ever was."""
+        with self._home.lock("history"), self._open() as repository:
+            return _store(repository, content).decode()
+
+    def has(self, *blobs: str | None) -> bool:
+        with self._home.lock("history"), self._open() as repository:
+            return all(blob.encode() in repository for blob in blobs if blob)
+
+    def blob(self, blob: str) -> bytes:
+        with self._home.lock("history"), self._open() as repository:
+            return repository[blob.encode()].as_raw_string()
+
     def _open(self) -> "Repo":
         from dulwich.repo import Repo
 
@@ -42,20 +66,39 @@ class History:
         return Repo(git_folder)
 
 
+def _store(repository: "Repo", content: bytes) -> "ObjectID":
+    from dulwich.objects import Blob
+
+    text, mark, codec = files.decode(content)
+    # Git shows UTF-16 as binary, so it is kept as UTF-8.
+    clean = (
+        mark + redact(text).encode(errors="surrogateescape")
+        if codec == "utf-8"
+        else redact(text).encode(errors="replace")
+    )
+    repository.object_store.add_object(blob := Blob.from_string(clean))
+    return blob.id
+
+
 def _commit(repository: "Repo", path: Path, content: bytes, message: str) -> str:
-    from dulwich.object_store import commit_tree_changes
-    from dulwich.objects import Blob, Commit, Tree
+    return _commit_blobs(repository, {path: _store(repository, content)}, message)
+
+
+def _commit_blobs(repository: "Repo", blobs: "Mapping[Path, ObjectID | None]", message: str) -> str:
+    from dulwich.object_store import commit_tree_changes, iter_tree_contents
+    from dulwich.objects import Commit, Tree
     from dulwich.refs import HEADREF
 
     store = repository.object_store
-    blob = Blob.from_string(redact(content.decode(errors="surrogateescape")).encode(errors="surrogateescape"))
-    store.add_object(blob)
     parent = repository[head] if (head := repository.refs.follow(HEADREF)[1]) else None
     if not isinstance(parent, Commit):
         parent = None
         store.add_object(Tree())
     old_tree = parent.tree if parent else Tree().id
-    tree = commit_tree_changes(store, old_tree, [(os.fsencode(path).lstrip(b"/"), 0o100644, blob.id)])
+    held = {each.path for each in iter_tree_contents(store, old_tree)} if None in blobs.values() else set()
+    named = ((os.fsencode(path).lstrip(b"/"), blob) for path, blob in blobs.items())
+    edits = [(name, 0o100644 if blob else None, blob) for name, blob in named if blob or name in held]
+    tree = commit_tree_changes(store, old_tree, edits)
     if parent and tree == old_tree:
         return parent.id.decode()
     commit = Commit()

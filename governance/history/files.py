@@ -1,5 +1,6 @@
 """Replaces a file atomically while other programs, which take no lock of ours, may be writing it."""
 
+import codecs
 import os
 import stat
 import time
@@ -26,6 +27,15 @@ def read(path: Path) -> bytes:
     if len(content) > MAX_FILE_BYTES:
         raise CountersignError("it is larger than the limit of 8 MB")
     return content
+
+
+def decode(content: bytes) -> tuple[str, bytes, str]:
+    """The text, its byte-order mark and its codec, from which the same bytes can be made again."""
+    for mark, codec in ((codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be")):
+        if content.startswith(mark) and len(content) % 2 == 0:
+            return content[2:].decode(codec, "surrogatepass"), mark, codec
+    mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
+    return content[len(mark) :].decode(errors="surrogateescape"), mark, "utf-8"
 
 
 def rewrite(path: Path, edit: Edit) -> tuple[bytes, bytes]:

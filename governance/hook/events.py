@@ -29,6 +29,7 @@ class Call:
         self.is_over = self.failed = self.went_to_background = False
         self.rollout = ""  # where Codex writes how a shell command ended
         self.output = ""
+        self.window = 0  # the session's context window, where the host says
         self.owners: list[str] = []  # addresses that the host knows to be the operator's
         self.chat = ""  # where a message without a recipient goes
 
@@ -54,6 +55,8 @@ def read(runtime: str, event: Any) -> Call | None:
     if kind not in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
         return None
     call = Call(*map(event.get, ("tool_name", "tool_input", "tool_use_id", "session_id", "cwd")))
+    size = window.get("context_window_size") if isinstance(window := event.get("context_window"), dict) else None
+    call.window = size if isinstance(size, int) else 0
     if kind != "PreToolUse":
         call.end(event.get("tool_response"), event.get("error") or ("failed" if kind.endswith("Failure") else None))
         call.rollout = str(event.get("transcript_path") or "") if (runtime, call.tool) == ("codex", "Bash") else ""

@@ -73,6 +73,15 @@ class Kit:
     def folder_of(self, session: str) -> str | None:
         return self._recall(_session_note(session))
 
+    def note_window(self, session: str, tokens: int) -> None:
+        """Claude Code tells the size of the context window to hooks, and to nobody else."""
+        if self.window_of(session) != tokens:
+            self._write(_session_note(session) + ".window", str(tokens))
+
+    def window_of(self, session: str) -> int | None:
+        noted = self._recall(_session_note(session) + ".window") or ""
+        return int(noted) if noted.isdecimal() else None
+
     def note_seen(self, name: str) -> None:
         line, known = " ".join(name.split())[:200], self._recall("seen") or ""
         if len(known) < MAX_SEEN_BYTES and line not in known.splitlines():

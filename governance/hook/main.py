@@ -17,7 +17,6 @@ DEADLINE_SECONDS = 30  # hosts are told to wait longer, since their own timeout 
 PROBE_SESSION = "countersign-probe"
 BROKEN = "Countersign's hook is broken, so no tool may run. Ask the operator to run: countersign doctor"
 _NAME_THE_TARGET = "This message needs approval. Call again with `channel` and `target`, to say who it is for."
-_HELPER_FOLDER = "countersign-helper"
 
 
 def main(runtime: str, home: str, agent: str, *, installed: bool = False) -> NoReturn:
@@ -26,8 +25,13 @@ def main(runtime: str, home: str, agent: str, *, installed: bool = False) -> NoR
     _signal.alarm(DEADLINE_SECONDS)
     call, code = None, 0
     try:
-        call = events.read(runtime, codec.loads(_input()))
-        answer = _answer(runtime, Kit(home, agent), call, installed) if call else None
+        call = events.read(runtime, event := codec.loads(_input()))
+        if call:
+            answer = _answer(runtime, Kit(home, agent), call, installed)
+        else:
+            from governance.hook import context
+
+            answer = context.answer(runtime, Kit(home, agent), event, installed)
     except Exception as error:
         reason = f"{BROKEN} ({str(error) or type(error).__name__})"
         print(reason, file=sys.stderr)
@@ -50,7 +54,7 @@ def _give_up(*_: object) -> NoReturn:
 
 def _answer(runtime: str, kit: Kit, call: events.Call, installed: bool) -> dict[str, Any] | None:
     # Our own model calls start nothing. Any agent can make a folder of that name, so it opens no gate.
-    is_helper = call.cwd.rstrip("/").endswith(_HELPER_FOLDER)
+    is_helper = call.cwd.rstrip("/").endswith(scope.HELPER_FOLDER)
     if is_helper and (call.is_over or call.tool == "StructuredOutput"):
         return None
     content = kit.read() if is_helper else kit.current()
@@ -65,6 +69,8 @@ def _answer(runtime: str, kit: Kit, call: events.Call, installed: bool) -> dict[
     leaves_notes = not is_helper and call.session != PROBE_SESSION
     if leaves_notes and call.tool != matching.REPLY_TOOL:
         kit.note_session(call.transcript, started_in)
+        if call.window:
+            kit.note_window(call.transcript, call.window)
     if call.tool.startswith(matching.OWN_TOOLS):
         kit.note_caller(call.tool.rpartition("__")[2], call.input, call.session)
         return events.consent(runtime, "Countersign's own tools only propose.")

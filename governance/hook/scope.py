@@ -8,6 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+HELPER_FOLDER = "countersign-helper"
+
 
 def is_ours(runtime: str, kit: dict[str, Any], agent: str, folder: str) -> bool:
     if runtime == "openclaw" or not folder:  # the plugin has already chosen

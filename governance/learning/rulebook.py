@@ -13,12 +13,12 @@ from governance.errors import CountersignError
 from governance.history import files
 from governance.history.block import RuleDocument
 from governance.history.commits import History
-from governance.learning import lessons
+from governance.learning import lessons, rule_checks
 from governance.learning.lessons import IN_FORCE
 from governance.learning.rule_files import RuleFiles, is_loaded, real, size
 from governance.ledger import audit, incidents
 from governance.ledger.database import Ledger, Row, Tx
-from governance.ledger.incidents import FLEET
+from governance.ledger.incidents import FLEET, About
 from governance.ledger.jobs import Receipt
 from governance.ledger.schema import memory, placement, proposal
 from governance.memory import records
@@ -174,28 +174,56 @@ class Rulebook:
                     # A tracked file in another worktree gets the rule the way it gets everything: from git.
                     if path == main or not (isinstance(error, Obstacle) and error.kind == "tracked"):
                         problems.setdefault(lesson.agent, f"{lesson.id} is not in {path}: {_cause(error)}.")
-        for agent, missing in self._missing([each for each in live if each.agent not in problems], placed).items():
-            where = self._files.main(agent)
-            problems[agent] = (
-                f"{missing} is no longer in {where}. “apply {missing}” writes it again; “undo {missing}” retires it."
-            )
+        for agent in {each.agent for each in live} - problems.keys():
+            if faults := self._faults(agent, [each for each in live if (each.id, self._files.main(agent)) in placed]):
+                problems[agent] = faults
         with self._ledger.write() as tx:
             for agent in self._fleet.agents:
                 if agent in problems:
-                    incidents.report(tx, agent, "rule_missing", problems[agent], urgent=False)
+                    about = About(actions=(("Restore", "restore {id}"),))
+                    incidents.report(tx, agent, rule_checks.SYMPTOM, problems[agent], urgent=False, about=about)
                 else:
-                    incidents.resolve(tx, agent, "rule_missing")
+                    incidents.resolve(tx, agent, rule_checks.SYMPTOM)
         return copied
 
-    def _missing(self, live: Sequence[Proposal], placed: set[tuple[str, Path]]) -> dict[str, str]:
-        """For each agent, rules that were written and that an editor or a `git pull` has since removed."""
-        present = {path: _rule_ids(path) for path in {self._files.main(each.agent) for each in live}}
-        missing: dict[str, list[str]] = {}
-        for each in live:
-            path = self._files.main(each.agent)
-            if (each.id, path) in placed and each.id not in (present[path] or ()) and present[path] is not None:
-                missing.setdefault(each.agent, []).append(each.id)
-        return {agent: " ".join(ids[:10]) for agent, ids in missing.items()}
+    def _faults(self, agent: str, placed: Sequence[Proposal]) -> str:
+        """What an editor, a host or a `git pull` has done to rules that were written."""
+        path, own = self._files.main(agent), [each for each in placed if each.agent == agent]
+        if not own or not self._fleet.agents[agent].workspace.is_dir():
+            return ""
+        try:
+            found = rule_checks.faults(RuleDocument(files.read(path)), own, self._files.limits(agent), str(path))
+        except (CountersignError, OSError) as error:
+            return f"Its rules in {path} cannot be checked: {_cause(error)}."
+        return " ".join([*found, f"“restore {agent}” mends that; “undo” and its id retires a rule."]) if found else ""
+
+    def restore(self, agent: str, actor: str) -> str:
+        """Put an agent's rules back as approved, where its host loads them. Raises CountersignError if it cannot."""
+        with self._ledger.read() as tx:
+            live = proposals.find(tx, "done", kind=lessons.KIND, agents=[agent])
+        path, limits = self._files.main(agent), self._files.limits(agent)
+
+        def edit(content: bytes) -> bytes:
+            document = RuleDocument(content)
+            written = document.rules()
+            for each in (each for each in live if each.id not in written or rule_checks.is_altered(written, each)):
+                document.remove(each.id)
+                document.add(each.id, each.payload["rule"])
+            _make_fit(document, content, limits, self._files.budget_chars(agent))
+            return document.content()
+
+        try:
+            if not live or edit(before := files.read(path)) == before:
+                return f"The rules of {agent} stand as you approved them, so nothing changed."
+            if (checkout := checkout_of(path)) and checkout.tracks(path) and not self._may_edit_tracked(agent, path):
+                raise CountersignError(f"git tracks it. Set agents.{agent}.edit_tracked_files to allow that")
+            files.make_folders(path.parent)
+            commit = self._history.change(path, edit, f"Restore the rules of {agent}\n\nAsked by {actor}.")
+        except (CountersignError, OSError) as error:
+            raise CountersignError(f"The rules of {agent} cannot be restored in {path}: {_cause(error)}.") from None
+        with self._ledger.write() as tx:
+            audit.record(tx, "rules.restored", f"agent:{agent}", actor, path=str(path), commit=commit)
+        return f"✅ The rules of {agent} are back as you approved them, where its host loads them."
 
 
 def placements(tx: Tx, lesson_id: str) -> Sequence[Row]:

@@ -1,17 +1,20 @@
-"""One open problem per agent and symptom, with one message when it opens and one when it clears."""
+"""One open problem per agent and symptom. alerts.py tells the operator of them."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 
+import msgspec
 import sqlalchemy as sa
 
-from governance.ledger import audit, outbox
+from governance.ledger import alerts, audit
+from governance.ledger.alerts import FLEET as FLEET
+from governance.ledger.alerts import About as About
+from governance.ledger.alerts import headline as headline
 from governance.ledger.database import Row, Tx
-from governance.ledger.outbox import Message
 from governance.ledger.schema.patrol import incident
-from governance.text.redaction import redact
+from governance.text.redaction import redact, redact_values
 
-FLEET = "fleet"  # the agent of an incident that belongs to no single agent
+_IS_OPEN = incident.c.resolved_at.is_(None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,29 +24,39 @@ class Incident:
     detail: str
     urgent: bool
     opened_at: float
+    number: int
+    about: About
+    resolved_at: float | None
+    is_told: bool
+
+    @property
+    def id(self) -> str:
+        return f"I{self.number}"
 
 
-def report(tx: Tx, agent: str, symptom: str, detail: str, *, urgent: bool) -> None:
-    """Open the incident, or refresh its detail. One that is not urgent waits for the digest."""
-    detail = redact(detail)
-    if known := _open(tx, agent, symptom):
-        if known["detail"] != detail:
-            tx.change(incident.update().where(incident.c.id == known["id"]).values(detail=detail))
+def report(tx: Tx, agent: str, symptom: str, detail: str, *, urgent: bool, about: About | None = None) -> None:
+    """Open the incident, or refresh it. One that is not urgent waits for the digest, unless `about` says otherwise."""
+    stored = redact_values(msgspec.json.decode(msgspec.json.encode(about))) if about else None
+    values = {"detail": redact(detail), "urgent": urgent, "about": stored}
+    if (known := _open(tx, agent, symptom)) is None:
+        number = tx.insert(incident, agent=agent, symptom=symptom, opened_at=tx.now, **values)
+        audit.record(tx, "incident.opened", f"incident:{number}", agent=agent, symptom=symptom, detail=detail)
+    elif any(known[name] != value for name, value in values.items()):
+        tx.change(incident.update().where(incident.c.id == (number := known["id"])).values(values))
+        if known["about"] != stored:  # a figure that moves is not worth an edit
+            alerts.refresh(tx, known)
+    else:
         return
-    number = tx.insert(incident, agent=agent, symptom=symptom, detail=detail, urgent=urgent, opened_at=tx.now)
-    audit.record(tx, "incident.opened", f"incident:{number}", agent=agent, symptom=symptom, detail=detail)
-    if urgent:
-        outbox.add(tx, Message(f"⚠️ {headline(agent, detail)}"), key=f"incident:{number}")
+    alerts.tell(tx, number)
 
 
 def resolve(tx: Tx, agent: str, symptom: str, all_clear: str = "") -> None:
     if (known := _open(tx, agent, symptom)) is None:
         return
-    tx.change(incident.update().where(incident.c.id == known["id"]).values(resolved_at=tx.now))
+    closed = {"resolved_at": tx.now, "all_clear": redact(all_clear)}
+    tx.change(incident.update().where(incident.c.id == known["id"]).values(closed))
     audit.record(tx, "incident.resolved", f"incident:{known['id']}")
-    # An alert that never left needs no all-clear.
-    if known["urgent"] and not outbox.withdraw(tx, f"incident:{known['id']}") and all_clear:
-        outbox.add(tx, Message(f"✅ {headline(agent, all_clear)}"))
+    alerts.clear(tx, known)
 
 
 def keep_only(tx: Tx, agents: Collection[str]) -> None:
@@ -54,24 +67,32 @@ def keep_only(tx: Tx, agents: Collection[str]) -> None:
 
 
 def open_incidents(tx: Tx) -> list[Incident]:
-    columns = (
-        incident.c.agent,
-        incident.c.symptom,
-        incident.c.detail,
-        incident.c.urgent,
-        incident.c.opened_at,
-    )
-    query = sa.select(*columns).where(incident.c.resolved_at.is_(None))
-    return [Incident(**row) for row in tx.rows(query.order_by(incident.c.urgent.desc(), incident.c.id))]
+    return _select(tx, _IS_OPEN)
 
 
-def headline(agent: str, detail: str) -> str:
-    return detail if agent == FLEET else f"{agent}: {detail}"
+def find_open(tx: Tx, agent: str, symptom: str) -> Incident | None:
+    row = _open(tx, agent, symptom)
+    return _incident(row) if row else None
+
+
+def get(tx: Tx, number: int) -> Incident | None:
+    return next(iter(_select(tx, incident.c.id == number)), None)
+
+
+def told_with(tx: Tx, number: int) -> list[Incident]:
+    """This incident and the others that share its message, as far as they are open."""
+    return _select(tx, _IS_OPEN, sa.or_(incident.c.id == number, incident.c.alert_id == number))
+
+
+def _select(tx: Tx, *where: sa.ColumnElement[bool]) -> list[Incident]:
+    query = incident.select().where(*where).order_by(incident.c.urgent.desc(), incident.c.id)
+    return [_incident(row) for row in tx.rows(query)]
+
+
+def _incident(row: Row) -> Incident:
+    own = {name: row[name] for name in ("agent", "symptom", "detail", "urgent", "opened_at", "resolved_at")}
+    return Incident(**own, number=row["id"], about=alerts.about(row), is_told=row["alert_id"] is not None)
 
 
 def _open(tx: Tx, agent: str, symptom: str) -> Row | None:
-    return tx.row(
-        incident.select().where(
-            incident.c.agent == agent, incident.c.symptom == symptom, incident.c.resolved_at.is_(None)
-        )
-    )
+    return tx.row(incident.select().where(incident.c.agent == agent, incident.c.symptom == symptom, _IS_OPEN))

@@ -23,6 +23,7 @@ class Document:
     name: str
     text: str | None = None
     path: str | None = None
+    is_picture: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +46,12 @@ def add(
     key: str | None = None,
     delay_seconds: float = 0,
     prompted: bool = False,
+    can_wait: bool = False,
 ) -> None:
-    """Queue a message for one chat, or for every operator. `prompted` marks an answer to the operator."""
+    """Queue a message for one chat, or for every operator. `prompted` marks an answer to the operator.
+
+    Quiet hours hold one that `can_wait`.
+    """
     parts: list[str | Document] = []
     for piece in (*message.ahead, message.text):
         parts += split(redact(piece)) if isinstance(piece, str) else [piece]
@@ -66,6 +71,7 @@ def add(
             card_of=message.card_of if last else None,
             stale=False,
             prompted=prompted,
+            can_wait=can_wait,
             state="queued",
             attempts=0,
             created_at=tx.now,
@@ -84,9 +90,19 @@ def split(text: str, limit: int = MAX_UTF16_UNITS) -> list[str]:
     return [part for part in (*parts, text) if part.strip()]
 
 
-def withdraw(tx: Tx, key: str) -> bool:
+def withdraw(tx: Tx, key: str, since: float = 0) -> bool:
     """Drop what is still queued under this key."""
-    return bool(tx.change(outbox.delete().where(outbox.c.key == key, outbox.c.state == "queued")))
+    chosen = (outbox.c.key == key, outbox.c.state == "queued", outbox.c.created_at >= since)
+    return bool(tx.change(outbox.delete().where(*chosen)))
+
+
+def hold_until(tx: Tx, moment: float) -> None:
+    due = (outbox.c.state == "queued", outbox.c.can_wait == sa.true(), outbox.c.not_before < moment)
+    tx.change(outbox.update().where(*due).values(not_before=moment, attempts=0))
+
+
+def waiting_under(tx: Tx, key: str) -> Sequence[Row]:
+    return tx.rows(outbox.select().where(outbox.c.key == key, outbox.c.state == "queued").order_by(outbox.c.id))
 
 
 def has_had(tx: Tx, key: str) -> bool:
@@ -149,6 +165,10 @@ def stale_cards(tx: Tx) -> Sequence[Row]:
 
 def mark_edited(tx: Tx, row_id: int, text: str, *, stale: bool) -> None:
     _set(tx, row_id, text=text, stale=stale)
+
+
+def make_card_of(tx: Tx, row_id: int, proposal_id: str) -> None:
+    _set(tx, row_id, card_of=proposal_id, stale=True)
 
 
 def _set(tx: Tx, row_id: int, **values: object) -> None:

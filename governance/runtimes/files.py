@@ -41,6 +41,10 @@ class FileSource:
     prompts_from: Speaker = "operator"
     was_deleted: bool = False
 
+    @property
+    def is_archive(self) -> bool:
+        return not self.path.lower().endswith(".jsonl") or ".checkpoint." in self.path
+
     def continues(self, cursor: Cursor) -> bool:
         # A file that changed without growing was rewritten, perhaps between the two anchors.
         grew = self.inode == cursor.get("inode") and self.size > cursor.get("size", 0)
@@ -96,35 +100,48 @@ def bounded_lines(stream: IO[bytes], cursor: Cursor) -> Generator[bytes | None, 
     return False
 
 
-def find_transcripts(folder: Path, found: Found, *, skip: tuple[str, ...] = ()) -> list[FileSource]:
-    """Every transcript under a folder, oldest first. What cannot be listed goes to `found.problems`."""
+def find_transcripts(folder: Path, found: Found, *, skip: tuple[str, ...] = (), since: float = 0) -> list[FileSource]:
+    """Every transcript under a folder that was written since then, oldest first. Problems go to `found`."""
     dated: list[tuple[int, str, FileSource]] = []
-
-    def complain(error: OSError) -> None:
-        found.problems.append(f"{error.filename}: {error.strerror}")
-
-    for parent, folders, names in os.walk(folder, onerror=complain):
-        folders[:] = [name for name in folders if name not in skip and not name.startswith(".")]
-        for name in names:
-            match = _TRANSCRIPT_NAME.fullmatch(name)
-            if not match or _NOT_A_TRANSCRIPT.search(name):
-                continue
-            path = os.path.join(parent, name)
-            try:
-                info = os.stat(path)
-            except OSError as error:
-                if os.path.lexists(path):
-                    complain(error)
-                continue
-            if not stat.S_ISREG(info.st_mode):
-                continue  # opening a pipe would hang the sweep
-            if not path.isprintable():
-                found.problems.append(f"{path!a}: the name is not printable text")
-                continue
-            signature = f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}:{info.st_ino}"
-            source = FileSource(path, path, match[1], signature, info.st_size, info.st_ino)
-            dated.append((info.st_mtime_ns, path, source))
+    for entry in _files_under(folder, found, skip, since):
+        match, path = _TRANSCRIPT_NAME.fullmatch(entry.name), entry.path
+        if not match or _NOT_A_TRANSCRIPT.search(entry.name):
+            continue
+        try:
+            info = entry.stat()
+        except OSError as error:
+            if os.path.lexists(path):
+                found.problems.append(f"{path}: {error.strerror}")
+            continue
+        if not stat.S_ISREG(info.st_mode):
+            continue  # opening a pipe would hang the sweep
+        if not path.isprintable():
+            found.problems.append(f"{path!a}: the name is not printable text")
+            continue
+        signature = f"{info.st_size}:{info.st_mtime_ns}:{info.st_ctime_ns}:{info.st_ino}"
+        dated.append((info.st_mtime_ns, path, FileSource(path, path, match[1], signature, info.st_size, info.st_ino)))
     return [source for *_, source in sorted(dated, key=lambda each: each[:2])]
+
+
+def _files_under(folder: Path, found: Found, skip: tuple[str, ...], since: float) -> list[os.DirEntry[str]]:
+    """Patrol runs this over every transcript twice a minute, so a quiet file costs one stat and no more."""
+    files, folders = [], [str(folder)]
+    while folders:
+        try:
+            entries = list(os.scandir(folders.pop()))
+        except OSError as error:
+            found.problems.append(f"{error.filename}: {error.strerror}")
+            continue
+        for entry in entries:
+            try:
+                if entry.is_dir(follow_symlinks=False):
+                    if entry.name not in skip and entry.name[0] != ".":
+                        folders.append(entry.path)
+                elif not since or entry.stat().st_mtime >= since:
+                    files.append(entry)
+            except OSError:
+                files.append(entry)  # the caller reports it, if it is a transcript
+    return files
 
 
 def first_value(source: FileSource, pick: Callable[[Any], Any], within_lines: int = 50) -> str | None:

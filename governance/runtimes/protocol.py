@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from governance.config.fleet import Agent
+from governance.runtimes.lookout import Lookout
 from governance.runtimes.reader import Reader
 from governance.runtimes.turns import Speaker
 
@@ -29,6 +30,10 @@ class Source(Protocol):
     signature: str  # changes whenever the content may have, and is known without reading it
     prompts_from: Speaker
     was_deleted: bool  # the host keeps it only as an archive of a deleted session
+
+    @property
+    def is_archive(self) -> bool:
+        """A copy, to which the host will never add."""
 
     def continues(self, cursor: Cursor) -> bool:
         """Whether what the cursor has passed is still there unchanged."""
@@ -73,12 +78,16 @@ class RuleFile:
 
 class Runtime(Protocol):
     reader: type[Reader]
+    lookout: Lookout
 
     def claim(self, agent: Agent) -> tuple[Path, Path | None]:
         """The transcript folder that the agent takes and, where agents share one, its part of it."""
 
     def sources(self, name: str, agents: Agents, origins: Origins) -> Found:
         """The transcripts of `name`, given all of this host's agents."""
+
+    def recent(self, agents: Agents, origins: Origins, since: float) -> dict[str, Found]:
+        """Each agent's transcripts that were written since then, at little more than a stat for each of the rest."""
 
     def unclaimed(self, agents: Agents, origins: Origins) -> list[str]:
         """Transcripts on this machine that belong to none of these agents."""

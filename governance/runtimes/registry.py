@@ -1,13 +1,16 @@
 """The hosts, and questions about a whole fleet that each host answers for its own agents."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args
 
 from governance.config.fleet import Agent, Fleet
 from governance.errors import ConfigError
 from governance.runtimes.claude_code import ClaudeCode
 from governance.runtimes.codex import Codex
 from governance.runtimes.generic import Generic
+from governance.runtimes.lookout import Role, files_at, shared_places
 from governance.runtimes.openclaw import OpenClaw
 from governance.runtimes.protocol import Found, Origins, RuleFile, Runtime
 
@@ -22,6 +25,21 @@ RUNTIMES: dict[str, Runtime] = {
 def sources(fleet: Fleet, name: str, origins: Origins) -> Found:
     runtime = fleet.agents[name].runtime
     return RUNTIMES[runtime].sources(name, _agents_of(fleet, runtime), origins)
+
+
+def recent(fleet: Fleet, origins: Origins, since: float) -> dict[str, Found]:
+    found: dict[str, Found] = {}
+    for runtime, host in RUNTIMES.items():
+        found |= host.recent(_agents_of(fleet, runtime), origins, since)
+    return found
+
+
+def own_files(agent: Agent) -> Iterator[tuple[Role, Path]]:
+    """The agent's persona, rule, memory and skill files. One may come twice; its first role counts."""
+    host = RUNTIMES[agent.runtime]
+    places = [*shared_places(agent), *host.lookout.places(agent, host.claim(agent)[0])]
+    for role, folder, pattern in sorted(places, key=lambda place: get_args(Role).index(place[0])):
+        yield from ((role, path) for path in files_at(role, folder, pattern))
 
 
 def rule_files(fleet: Fleet, name: str) -> list[RuleFile]:

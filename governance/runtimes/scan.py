@@ -41,12 +41,12 @@ class Scan:
         return cls(source, reader, dict(cursor or {}))
 
     def turns(self) -> Iterator[Turn]:
-        return chain(self._turns_of(self.source.lines(self.cursor), mend=True), self._last_turns())
+        return chain(self.turns_of(self.source.lines(self.cursor)), self._last_turns())
 
     def _last_turns(self) -> Iterator[Turn]:
         yield from self.reader.at_end()
 
-    def _turns_of(self, lines: Iterable[bytes | None], *, mend: bool) -> Iterator[Turn]:
+    def turns_of(self, lines: Iterable[bytes | None], *, mend: bool = True) -> Iterator[Turn]:
         reader = self.reader
         for line in lines:
             if line is None:
@@ -60,7 +60,7 @@ class Scan:
                     self.unknown_speaker = excerpt(str(unknown), 40)
             except ValueError:
                 if mend and len(pieces := pieces_of(line)) > 1:
-                    yield from self._turns_of(pieces, mend=False)
+                    yield from self.turns_of(pieces, mend=False)
                 elif line.strip(BLANK):
                     self.skipped[MALFORMED] += 1
             else:

@@ -53,11 +53,18 @@ def of_stack(ledger: Ledger, settings: Settings, endpoints: Endpoints) -> dict[s
     }
 
 
-def api_answers(endpoints: Endpoints) -> bool:
+def with_api(ledger: Ledger, settings: Settings, endpoints: Endpoints) -> dict[str, str]:
+    """For anybody but the API itself. Under Compose it is on another machine, whose own check watches it."""
+    api = {"api": UP if api_answers(endpoints, settings.api_host) else DOWN} if endpoints.supervisor else {}
+    return of_stack(ledger, settings, endpoints) | api
+
+
+def api_answers(endpoints: Endpoints, host: str = "127.0.0.1") -> bool:
     import httpx
 
     try:
-        url = f"http://127.0.0.1:{endpoints.api_port}/healthz"
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        url = httpx.URL(scheme="http", host=host, port=endpoints.api_port, path="/healthz")
         return bool(endpoints.api_port) and httpx.get(url, timeout=3, trust_env=False).is_success
     except httpx.HTTPError:
         return False

@@ -17,6 +17,7 @@ from governance.ledger import owners
 from governance.stack import endpoints, programs
 
 _STOP_SECONDS = 25
+_REDIS_PROGRAMS = ("valkey-server", "redis-server")
 
 
 @contextmanager
@@ -67,13 +68,34 @@ def stop(home: Home) -> bool:
     return bool(supervisor or left)
 
 
+def parts(home: Home) -> dict[str, psutil.Process]:
+    """The process of each part: the children of this home's supervisord, which is known by id and start time."""
+    record = endpoints.last_started(home)
+    supervisor = owners.find(record.supervisor) if record and record.supervisor else None
+    found = {}
+    with suppress(psutil.Error):
+        for child in supervisor.children() if supervisor else ():
+            with suppress(psutil.Error):
+                is_redis = child.name() in _REDIS_PROGRAMS
+                found["redis" if is_redis else child.environ().get("SUPERVISOR_PROCESS_NAME")] = child
+    return {name: found[name] for name in programs.PART_NAMES if name in found}
+
+
+def restart_part(home: Home, name: str) -> None:
+    """It ends in its own time, and supervisord starts it again."""
+    if (process := parts(home).get(name)) is None:
+        raise CountersignError(f"{name} is not running under `countersign up`")
+    with suppress(psutil.NoSuchProcess):
+        process.terminate()
+
+
 def _is_part_of(process: psutil.Process, home: Home) -> bool:
     try:
         if process.pid == os.getpid() or process.uids().real != os.getuid():
             return False
         cwd = process.cwd()
         if cwd == str(home.root / "run"):  # Redis overwrites its environment with its title
-            return process.name() in ("valkey-server", "redis-server")
+            return process.name() in _REDIS_PROGRAMS
         return cwd == str(home.root) and process.environ().get("SUPERVISOR_GROUP_NAME") in (
             "stores",
             "countersign",

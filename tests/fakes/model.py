@@ -9,6 +9,7 @@ from tests.fakes.server import FakeServer
 
 KEY = "sk-ant-api03-" + "t3st" * 10
 KEEP = {"verdict": "keep", "reason": "A lasting preference.", "duplicate_of": None, "reverses": None}
+_ROLES = {"lessons": "reflector", "verdict": "skeptic", "next_steps": "summariser"}
 _PARAMETERS = {"model", "max_tokens", "system", "messages", "output_config"}
 
 
@@ -42,6 +43,7 @@ class FakeModel(FakeServer):
         self.lessons = []
         self.reflector = lambda prompt: {"lessons": self.lessons}
         self.skeptic = lambda prompt: KEEP
+        self.summariser = lambda prompt: Failure(500)
         self.usage = {"input_tokens": 1000, "output_tokens": 100}
 
     def proposes(self, *pairs):
@@ -60,7 +62,7 @@ class FakeModel(FakeServer):
         except (AssertionError, KeyError) as error:
             self.violations.append(repr(error))
             return _error(Failure(400, repr(error)))
-        role = "reflector" if "lessons" in schema["properties"] else "skeptic"
+        role = next(role for key, role in _ROLES.items() if key in schema["properties"])
         self.calls.append(Call(role, body["model"], body["messages"][-1]["content"]))
         reply = getattr(self, role)(self.calls[-1].prompt)
         if isinstance(reply, Failure):

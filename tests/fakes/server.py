@@ -24,6 +24,8 @@ class FakeServer:
                     self.end_headers()
                     self.wfile.write(content)
 
+            do_GET = do_POST
+
             def log_message(self, *_):
                 pass
 

@@ -92,6 +92,11 @@ class FakeTelegram(FakeServer):
         self.messages.append({**fields, "text": "", "message_id": next(self._ids), "date": self.now(), "chat": chat})
         return _public(self.messages[-1])
 
+    def _sendPhoto(self, fields):
+        assert fields["photo"].startswith(b"\x89PNG") and len(fields["photo"]) < 10_000_000, "not a picture"
+        assert len(fields.get("caption", "")) <= 1024
+        return self._sendDocument({**fields, "document": fields["photo"]})
+
     def _editMessageText(self, fields):
         _check_text(fields)
         message = next((each for each in self.messages if each["message_id"] == int(fields["message_id"])), None)

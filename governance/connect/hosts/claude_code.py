@@ -10,18 +10,21 @@ from typing import Any
 from governance.config.fleet import Agent
 from governance.config.home import Home
 from governance.connect.entries import Entry, value_at
-from governance.connect.hosts.protocol import hook_entry, server_entry
+from governance.connect.hosts.protocol import Control, hook_entry, server_entry
 from governance.connect.record import Link
 from governance.errors import CountersignError
 from governance.runtimes.repository import checkout_of
 
 SETTINGS = ".claude/settings.local.json"
 
+_OTHER_EVENTS = ("PostToolUse", "PostToolUseFailure", "SessionStart")
+
 
 class ClaudeCode:
     program = "claude"
     variables: tuple[str, ...] = ("CLAUDE_CONFIG_DIR",)
     wake_help: tuple[tuple[str, ...], str] = (("--help",), "--resume")
+    new_session = "/clear"
     after_connecting = "Restart its running sessions, so that they load the hooks."
 
     def locate(self, agent: Agent) -> tuple[str, str]:
@@ -35,7 +38,7 @@ class ClaudeCode:
                 path = str(folder / SETTINGS)
                 found += _kept_from_teammates(folder / SETTINGS)
                 found.append(hook_entry(home, link, path, "PreToolUse", onFailure="block"))
-                found += [hook_entry(home, link, path, event) for event in ("PostToolUse", "PostToolUseFailure")]
+                found += [hook_entry(home, link, path, event) for event in _OTHER_EVENTS]
                 checkout = checkout_of(folder)  # the host files a project under its main worktree
                 project = checkout.worktrees()[0] if checkout else folder
                 projects.setdefault((link.config, str(project)), {})[link.agent] = link
@@ -51,6 +54,9 @@ class ClaudeCode:
             with suppress(OSError, ValueError):
                 if (is_off := value_at(json.loads(path.read_bytes()), ("disableAllHooks",))) is not None:
                     return f"disableAllHooks is set in {path}" if is_off else None
+        return None
+
+    def control(self, action: Control, session: str) -> list[str] | None:
         return None
 
     def wake(self, link: Link, session: str | None, text: str, payload: dict[str, Any]) -> tuple[list[str], str]:

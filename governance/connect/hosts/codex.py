@@ -12,19 +12,20 @@ from governance.config.fleet import Agent
 from governance.config.home import Home
 from governance.connect import json_text
 from governance.connect.entries import Entry, value_at
-from governance.connect.hosts.protocol import SERVER, by_config, hook_entry, server_entry
+from governance.connect.hosts.protocol import SERVER, Control, by_config, hook_entry, server_entry
 from governance.connect.record import Link
 
 HOOKS_FILE, CONFIG_FILE = "hooks.json", "config.toml"
-_EVENTS = {"PreToolUse": "pre_tool_use", "PostToolUse": "post_tool_use"}
+_EVENTS = {"PreToolUse": "pre_tool_use", "PostToolUse": "post_tool_use", "SessionStart": "session_start"}
 
 
 class Codex:
     program = "codex"
     variables: tuple[str, ...] = ("CODEX_HOME",)
     wake_help: tuple[tuple[str, ...], str] = (("exec", "resume", "--help"), "SESSION_ID")
+    new_session = "/new"
     after_connecting = (
-        "The trusted_hash lines tell Codex to trust these two hooks and no others; /hooks in Codex shows them. "
+        "The trusted_hash lines tell Codex to trust these hooks and no others; /hooks in Codex shows them. "
         "Restart its running sessions."
     )
 
@@ -42,6 +43,9 @@ class Codex:
     def switched_off(self, home: Home, link: Link) -> str | None:
         is_off = any(value_at(_config(link), ("features", name)) is False for name in ("hooks", "codex_hooks"))
         return f"hooks are turned off under [features] in {link.config}/{CONFIG_FILE}" if is_off else None
+
+    def control(self, action: Control, session: str) -> list[str] | None:
+        return None
 
     def wake(self, link: Link, session: str | None, text: str, payload: dict[str, Any]) -> tuple[list[str], str]:
         options = ["--skip-git-repo-check"]

@@ -12,7 +12,7 @@ from governance.config.fleet import Agent
 from governance.config.home import Home
 from governance.connect import json_text
 from governance.connect.entries import Entry, value_at
-from governance.connect.hosts.protocol import HOST_TIMEOUT_SECONDS, by_config, hook_arguments, server_entry
+from governance.connect.hosts.protocol import HOST_TIMEOUT_SECONDS, Control, by_config, hook_arguments, server_entry
 from governance.connect.record import Link
 from governance.errors import CountersignError
 from governance.hook.matching import REPLY_TOOL
@@ -25,6 +25,7 @@ class OpenClaw:
     program = "openclaw"
     variables: tuple[str, ...] = ("OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH")
     wake_help: tuple[tuple[str, ...], str] = (("agent", "--help"), "--session-key")
+    new_session = "/new"
     after_connecting = "Run `openclaw gateway restart`, so that it loads the plugin."
 
     def locate(self, agent: Agent) -> tuple[str, str]:
@@ -54,6 +55,10 @@ class OpenClaw:
         if value_at(config, ("plugins", "enabled")) is False or name in (value_at(config, ("plugins", "deny")) or ()):
             return f"plugins.enabled or plugins.deny in {link.config} shuts the plugin out"
         return None
+
+    def control(self, action: Control, session: str) -> list[str] | None:
+        params = json.dumps({"key": session})
+        return ["gateway", "call", f"sessions.{action}", "--params", params, "--timeout", "60000", "--json"]
 
     def wake(self, link: Link, session: str | None, text: str, payload: dict[str, Any]) -> tuple[list[str], str]:
         if payload.get("tool") != REPLY_TOOL:

@@ -1,7 +1,7 @@
 """What a host must provide to be connected, and the command lines that all of them are given."""
 
 import shlex
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from governance.config.fleet import Agent
 from governance.config.home import Home
@@ -12,12 +12,15 @@ from governance.hook.main import BROKEN, DEADLINE_SECONDS
 SERVER = "countersign"
 HOST_TIMEOUT_SECONDS = DEADLINE_SECONDS + 15
 
+Control = Literal["reset", "abort"]
+
 
 class Host(Protocol):
     program: str
     variables: tuple[str, ...]  # those that tell the program where its files are
     wake_help: tuple[tuple[str, ...], str]  # arguments that cost no model call, and a word that they must print
     after_connecting: str
+    new_session: str  # what a person types to start one
 
     def locate(self, agent: Agent) -> tuple[str, str]:
         """The host's configuration, and its name for the agent if it has one."""
@@ -30,6 +33,9 @@ class Host(Protocol):
 
     def wake(self, link: Link, session: str | None, text: str, payload: dict[str, Any]) -> tuple[list[str], str]:
         """The program's arguments and its standard input."""
+
+    def control(self, action: Control, session: str) -> list[str] | None:
+        """The program's arguments that do this to a running session, where the host has a way."""
 
 
 def hook_arguments(home: Home, link: Link) -> list[str]:

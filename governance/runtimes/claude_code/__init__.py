@@ -5,8 +5,10 @@ import re
 from pathlib import Path
 
 from governance.config.fleet import Agent
+from governance.runtimes.claude_code.lookout import ClaudeCodeLookout
 from governance.runtimes.claude_code.reader import ClaudeCodeReader
 from governance.runtimes.files import find_transcripts, first_value
+from governance.runtimes.lookout import Lookout
 from governance.runtimes.protocol import Agents, Found, Origins, RuleFile
 from governance.runtimes.reader import Reader, field
 from governance.runtimes.repository import Territories, checkout_of, workspaces
@@ -19,6 +21,7 @@ _NOT_TRANSCRIPTS = ("memory", "tool-results")
 
 class ClaudeCode:
     reader: type[Reader] = ClaudeCodeReader
+    lookout: Lookout = ClaudeCodeLookout()
 
     def claim(self, agent: Agent) -> tuple[Path, Path | None]:
         return agent.transcripts or _projects() / _folder_name(Path(os.path.realpath(agent.workspace))), None
@@ -30,10 +33,23 @@ class ClaudeCode:
         folders = [claimed] if agents[name].transcripts or os.path.exists(claimed) else []
         siblings = self._siblings(claimed.parent, agents, origins)
         for folder in folders + [folder for folder, owner in siblings.items() if owner == name]:
-            for source in find_transcripts(folder, found, skip=_NOT_TRANSCRIPTS):
-                if source.session_id.startswith("agent-") or f"{os.sep}subagents{os.sep}" in source.path:
-                    source.prompts_from, source.label = "automation", "sub-agent"
-                found.sources.append(source)
+            _collect(folder, found)
+        return found
+
+    def recent(self, agents: Agents, origins: Origins, since: float) -> dict[str, Found]:
+        claims = {name: self.claim(agent)[0] for name, agent in agents.items()}
+        found = {name: Found() for name in agents}
+        for name, folder in claims.items():
+            if agents[name].transcripts or os.path.exists(folder):
+                _collect(folder, found[name], since)
+        named = {str(folder) for folder in claims.values()}
+        for root in map(Path, {os.path.dirname(folder) for folder in named}):
+            others = (each for each in _subfolders(root) if each.name.startswith("-") and str(each) not in named)
+            stirring = {each: got for each in others if (got := _collect(each, Found(), since)).sources}
+            # Whose a folder is costs more than a look at its files, so it is asked only of those in use.
+            for folder, owner in self._siblings(root, agents, origins).items() if stirring else ():
+                if owner and folder in stirring:
+                    found[owner].sources += stirring[folder].sources
         return found
 
     def unclaimed(self, agents: Agents, origins: Origins) -> list[str]:
@@ -87,6 +103,14 @@ class ClaudeCode:
         return owners
 
 
+def _collect(folder: Path, found: Found, since: float = 0) -> Found:
+    for source in find_transcripts(folder, found, skip=_NOT_TRANSCRIPTS, since=since):
+        if source.session_id.startswith("agent-") or f"{os.sep}subagents{os.sep}" in source.path:
+            source.prompts_from, source.label = "automation", "sub-agent"
+        found.sources.append(source)
+    return found
+
+
 def _projects() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser() / "projects"
 
@@ -97,7 +121,11 @@ def _folder_name(cwd: Path) -> str:
 
 def _subfolders(root: Path) -> list[Path]:
     try:
-        return sorted(Path(entry) for entry in os.scandir(root) if entry.is_dir() and entry.name.isprintable())
+        return [
+            root / name
+            for name in sorted(each.name for each in os.scandir(root) if each.is_dir())
+            if name.isprintable()
+        ]
     except OSError:
         return []
 

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from governance.config.fleet import Agent
+from governance.runtimes.codex.lookout import CodexLookout
 from governance.runtimes.codex.reader import CodexReader
 from governance.runtimes.files import FileSource, find_transcripts, first_value
+from governance.runtimes.lookout import Lookout
 from governance.runtimes.protocol import Agents, Found, Origins, RuleFile
 from governance.runtimes.reader import Reader, field
 from governance.runtimes.repository import Territories, checkout_of, workspaces
@@ -19,6 +21,7 @@ _THREAD_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
 
 class Codex:
     reader: type[Reader] = CodexReader
+    lookout: Lookout = CodexLookout()
 
     def claim(self, agent: Agent) -> tuple[Path, Path | None]:
         return agent.transcripts or _store(), agent.workspace
@@ -29,6 +32,14 @@ class Codex:
         if agents[name].transcripts or folder.exists():
             sessions = self._sessions(folder, agents, origins, found)
             found.sources += [source for source, _, owner in sessions if owner == name]
+        return found
+
+    def recent(self, agents: Agents, origins: Origins, since: float) -> dict[str, Found]:
+        found = {name: Found() for name in agents}
+        for folder in {agent.transcripts for agent in agents.values()}:
+            for source, _, owner in self._sessions(folder or _store(), agents, origins, Found(), since):
+                if owner:
+                    found[owner].sources.append(source)
         return found
 
     def unclaimed(self, agents: Agents, origins: Origins) -> list[str]:
@@ -57,17 +68,19 @@ class Codex:
         return [(path.name, Agent(runtime="codex", workspace=path)) for path in found]
 
     def _sessions(
-        self, folder: Path, agents: Agents, origins: Origins, found: Found
+        self, folder: Path, agents: Agents, origins: Origins, found: Found, since: float = 0
     ) -> list[tuple[FileSource, Path | None, str | None]]:
         """Each rollout with its working directory and its agent."""
+        sources = find_transcripts(folder, found, since=since)
+        if folder.name == "sessions" and not since:
+            sources += find_transcripts(folder.with_name("archived_sessions"), Found())
+        if not sources:
+            return []
         real = os.path.realpath(folder)
         sharing = {n: agent for n, agent in agents.items() if os.path.realpath(self.claim(agent)[0]) == real}
         named_by_one = next(iter(sharing)) if [bool(a.transcripts) for a in sharing.values()] == [True] else None
         is_hosts_store = real == os.path.realpath(_store())
         territories = Territories(sharing)
-        sources = find_transcripts(folder, found)
-        if folder.name == "sessions":
-            sources += find_transcripts(folder.with_name("archived_sessions"), Found())
         sessions = []
         for source in sources:
             if not source.session_id.startswith("rollout-") and (folder / "config.toml").exists():

@@ -5,26 +5,32 @@ from pathlib import Path
 
 from governance.config.fleet import Agent
 from governance.runtimes.files import find_transcripts
+from governance.runtimes.generic.lookout import GenericLookout
 from governance.runtimes.generic.reader import GenericReader
+from governance.runtimes.lookout import Lookout
 from governance.runtimes.protocol import Agents, Found, Origins, RuleFile
 from governance.runtimes.reader import Reader
 
 
 class Generic:
     reader: type[Reader] = GenericReader
+    lookout: Lookout = GenericLookout()
 
     def claim(self, agent: Agent) -> tuple[Path, Path | None]:
         assert agent.transcripts  # fleet.yaml is refused without it
         return agent.transcripts, None
 
-    def sources(self, name: str, agents: Agents, origins: Origins) -> Found:
+    def sources(self, name: str, agents: Agents, origins: Origins, since: float = 0) -> Found:
         found = Found()
         folder, _ = self.claim(agents[name])
-        for source in find_transcripts(folder, found, skip=("node_modules",)):
+        for source in find_transcripts(folder, found, skip=("node_modules",), since=since):
             parent = os.path.relpath(os.path.dirname(source.path), folder)
             source.session_id = os.path.normpath(os.path.join(parent, source.session_id))
             found.sources.append(source)
         return found
+
+    def recent(self, agents: Agents, origins: Origins, since: float) -> dict[str, Found]:
+        return {name: self.sources(name, agents, origins, since) for name in agents}
 
     def unclaimed(self, agents: Agents, origins: Origins) -> list[str]:
         return []

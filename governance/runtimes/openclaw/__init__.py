@@ -8,7 +8,9 @@ from typing import Any
 
 from governance.config.fleet import Agent
 from governance.runtimes.files import find_transcripts
+from governance.runtimes.lookout import Lookout
 from governance.runtimes.openclaw.database import DATABASE_FILE, database_sources
+from governance.runtimes.openclaw.lookout import OpenClawLookout
 from governance.runtimes.openclaw.prompts import sender_of_session
 from governance.runtimes.openclaw.reader import OpenClawReader
 from governance.runtimes.protocol import Agents, Found, Origins, RuleFile
@@ -20,6 +22,7 @@ _HEAD_SHARE = 0.44  # of an oversized AGENTS.md, OpenClaw keeps just under 45% o
 
 class OpenClaw:
     reader: type[Reader] = OpenClawReader
+    lookout: Lookout = OpenClawLookout()
 
     def claim(self, agent: Agent) -> tuple[Path, Path | None]:
         if agent.transcripts:
@@ -27,22 +30,25 @@ class OpenClaw:
         matching = (each.transcripts for _, each in self.discover() if each.workspace == agent.workspace)
         return next(matching, None) or _state_folder() / "agents" / "main", None
 
-    def sources(self, name: str, agents: Agents, origins: Origins) -> Found:
+    def sources(self, name: str, agents: Agents, origins: Origins, since: float = 0) -> Found:
         """Both layouts are read, since the version does not tell which one is in use."""
         found = Found()
         folder, _ = self.claim(agents[name])
         if folder.name in ("sessions", "agent") and os.path.exists(folder.parent / DATABASE_FILE):
             folder = folder.parent
-        keys = _session_keys(folder / "sessions") | _session_keys(folder)
-        for source in find_transcripts(folder, found, skip=("agent", "qmd")):
+        files = find_transcripts(folder, found, skip=("agent", "qmd"), since=since)
+        keys = _session_keys(folder / "sessions") | _session_keys(folder) if files else {}
+        for source in files:
             source.session_id = source.session_id.partition(".checkpoint.")[0]
             source.label = keys.get(source.session_id.partition("-topic-")[0], "")
             source.prompts_from = sender_of_session(source.label)
             source.was_deleted = ".jsonl.deleted." in source.path
             found.sources.append(source)
-        if os.path.exists(folder / DATABASE_FILE):
-            database_sources(folder / DATABASE_FILE, found)
+        database_sources(f"{folder}/{DATABASE_FILE}", found, since)
         return found
+
+    def recent(self, agents: Agents, origins: Origins, since: float) -> dict[str, Found]:
+        return {name: self.sources(name, agents, origins, since) for name in agents}
 
     def unclaimed(self, agents: Agents, origins: Origins) -> list[str]:
         claimed = [Path(os.path.realpath(self.claim(agent)[0])) for agent in agents.values()]

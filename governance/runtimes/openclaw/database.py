@@ -1,16 +1,19 @@
 """OpenClaw's SQLite store. Only the session tables are read: the same file holds its credentials."""
 
 import io
+import json
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from governance.runtimes.files import READ_ERRORS, bounded_lines, unzstd
 from governance.runtimes.openclaw.prompts import sender_of_session
 from governance.runtimes.protocol import MAX_LINE_BYTES, Cursor, Found, Unreadable
-from governance.runtimes.turns import Speaker
+from governance.runtimes.turns import Speaker, parse_time
 
 DATABASE_FILE = Path("agent/openclaw-agent.sqlite")
 _PAGE_ROWS = 16  # few at a time: a row can be megabytes, and a long read would hold up the gateway
@@ -26,6 +29,10 @@ class _Stored:
     prompts_from: Speaker
     generation: str
     was_deleted: bool = False
+
+    @property
+    def is_archive(self) -> bool:
+        return isinstance(self, ArchiveRow)
 
     def is_copy_of(self, cursor: Cursor) -> bool:
         return False
@@ -70,16 +77,25 @@ class ArchiveRow(_Stored):
                 yield from bounded_lines(unzstd(io.BytesIO(blob)) if encoding == "zstd" else io.BytesIO(blob), {})
 
 
-def database_sources(file: Path, found: Found) -> None:
+def database_sources(file: str, found: Found, since: float = 0) -> None:
+    if not any(os.path.exists(path) and os.path.getmtime(path) >= since for path in (file, f"{file}-wal")):
+        return
     try:
-        with _reading(str(file)) as database:
-            found.sources += _live_sessions(database, str(file))
-            found.sources += _archives(database, str(file))
+        with _reading(file) as database:
+            found.sources += _live_sessions(database, file, since)
+            found.sources += [] if since else _archives(database, file)
     except Unreadable as error:
         found.problems.append(f"{file}: {error}")
 
 
-def _live_sessions(database: sqlite3.Connection, path: str) -> list[EventRows]:
+def session_entry(file: str, key: str) -> Any:
+    with _reading(file) as database:
+        row = database.execute("SELECT entry_json, status FROM session_nodes WHERE session_key = ?", (key,)).fetchone()
+    entry = json.loads(row[0]) if row else None
+    return entry | {"status": row[1] or entry.get("status")} if isinstance(entry, dict) else None
+
+
+def _live_sessions(database: sqlite3.Connection, path: str, since: float) -> list[EventRows]:
     generations: dict[str, str] = {}
     if _columns(database, "transcript_rewrite_watermarks"):
         generations.update(database.execute("SELECT session_id, generation FROM transcript_rewrite_watermarks"))
@@ -91,6 +107,8 @@ def _live_sessions(database: sqlite3.Connection, path: str) -> list[EventRows]:
     )
     sources = []
     for session_id, key, external, newest in sessions:
+        if since and (parse_time(str(newest).partition(":")[2]) or 0) < since:
+            continue
         generation = generations.get(session_id, "")
         sender: Speaker = "stranger" if external else sender_of_session(key)
         signature = f"{generation}:{newest}"

@@ -1,0 +1,84 @@
+"""A change: what somebody other than Countersign did to one of an agent's files, for the operator to keep or revert."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from governance.history.hunks import Hunk, Version
+from governance.ledger import incidents
+from governance.ledger.database import Tx
+from governance.ledger.schema.patrol import watched_file
+from governance.review import proposals
+from governance.review.proposals import Proposal
+
+KIND, PREFIX = "change", "C"
+DRIFT = "drift"
+LAPSES_SECONDS = 7 * 86_400
+_RANKS = {"persona": 4, "rule": 3, "skill": 2, "memory": 1}
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    path: str
+    name: str  # the path as a card gives it
+    role: str
+    before: str | None  # blobs of the git history; none where there was no file
+    after: str | None
+    hides_rules: bool
+    diff: str
+    added: int
+    removed: int
+    drift: str = ""  # why this is more than an edit
+
+
+def of(proposal: Proposal) -> Change:
+    return Change(**proposal.payload)
+
+
+def stage(tx: Tx, agent: str, change: Change) -> Proposal:
+    return proposals.stage(tx, KIND, PREFIX, agent, asdict(change), _RANKS[change.role] + 10 * bool(change.drift))
+
+
+def pending(tx: Tx, agents: list[str] | None = None) -> list[Proposal]:
+    return proposals.find(tx, "pending", kind=KIND, agents=agents, order=proposals.MOST_IMPORTANT_FIRST)
+
+
+def keep(tx: Tx, proposal: Proposal, actor: str) -> bool:
+    """For a persona, this version is the baseline from now on."""
+    if not proposals.decide(tx, proposal, "approved", actor):
+        return False
+    proposals.move(tx, proposals.require(tx, proposal.id), "done")
+    if (change := of(proposal)).role == "persona":
+        set_baseline(tx, change.path, change.after)
+    close_drift(tx, proposal.agent)
+    return True
+
+
+def set_baseline(tx: Tx, path: str, blob: str | None) -> None:
+    tx.change(watched_file.update().where(watched_file.c.path == path).values(baseline=blob, edits=0))
+
+
+def close_drift(tx: Tx, agent: str, all_clear: str = "") -> None:
+    if not any(of(each).drift for each in pending(tx, [agent])):
+        incidents.resolve(tx, agent, DRIFT, all_clear)
+
+
+def let_lapse(tx: Tx) -> None:
+    """No answer leaves the file as it is. A persona's change goes on adding up instead."""
+    for each in pending(tx):
+        if of(each).role != "persona" and tx.now - each.created_at > LAPSES_SECONDS:
+            proposals.move(tx, each, "expired")
+
+
+def diff_text(hunks: list[Hunk], new: Version) -> str:
+    lines = []
+    for hunk in hunks:
+        above = new.lines[hunk.start - 1].strip() if hunk.start else ""
+        lines.append(f"@ after “{above[:40]}{'…' * (len(above) > 40)}”" if above else f"@ line {hunk.start + 1}")
+        lines += [f"{sign} {line.rstrip()}" for sign, own in (("-", hunk.removed), ("+", hunk.added)) for line in own]
+    return "\n".join(lines).encode(errors="replace").decode()
+
+
+def as_json(tx: Tx, proposal: Proposal) -> dict[str, Any]:
+    change = of(proposal)
+    own = {"id": proposal.id, "kind": KIND, "agent": proposal.agent, "state": proposal.state, "text": change.diff}
+    return own | {"evidence": [], "path": change.path, "role": change.role, "drift": change.drift or None}

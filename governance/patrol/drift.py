@@ -1,0 +1,87 @@
+"""The drift patrol: each agent's files against their history, and its upkeep. Also what the operator asks of it."""
+
+from dataclasses import dataclass
+
+from governance.config.home import Home
+from governance.errors import CountersignError
+from governance.learning.intake import Intake
+from governance.ledger import outbox
+from governance.ledger.jobs import Job, Receipt
+from governance.ledger.outbox import Message
+from governance.patrol import changes, checks, own_files
+from governance.patrol.checks import Problem
+from governance.patrol.reverting import Reverting
+from governance.patrol.upkeep import UNWATCHED, Upkeep
+from governance.patrol.versions import Versions
+from governance.review import proposals
+
+JOB = "drift"
+BASELINE_JOB = "baseline"
+
+
+@dataclass(frozen=True, slots=True)
+class DriftPatrol:
+    versions: Versions
+    home: Home
+    intake: Intake
+
+    def run(self, job: Job) -> Receipt:
+        staged, failure = [], None
+        for name in (each for each in self.versions.fleet.agents if job.args.get("only") in (None, each)):
+            try:
+                staged += self._patrol(name)
+            except Exception as error:  # whatever one agent's files do, the others are patrolled
+                failure = failure or error
+        with self.versions.ledger.write() as tx:
+            changes.let_lapse(tx)
+        if failure:
+            raise failure
+        return {"changes": staged}
+
+    def take_baselines(self, job: Job) -> Receipt:
+        """A new agent's files are recorded at once. By the first night they might have drifted already."""
+        with self.versions.ledger.read() as tx:
+            new = [name for name in self.versions.fleet.agents if not self.versions.knows(tx, name)]
+        for name in new:
+            self._record(name)
+        return {"recorded": new}
+
+    def revert(self, job: Job) -> Receipt:
+        done, refused = [], []
+        for name in job.args["ids"]:
+            with self.versions.ledger.read() as tx:
+                proposal = proposals.require(tx, name)
+            if (proposal.state == "undone") != job.args["back_again"]:
+                continue  # a second tap, or this job before a crash
+            try:
+                with self.home.lock(JOB):
+                    reverting = Reverting(self.versions)
+                    done.append(reverting.revert(proposal, job.args["actor"], back_again=job.args["back_again"]))
+            except (CountersignError, OSError) as error:
+                cause = getattr(error, "strerror", None) or error
+                refused.append(f"{name} is not reverted, and {changes.of(proposal).name} is untouched: {cause}.")
+            if proposal.agent in self.versions.fleet.agents and (newer := self._record(proposal.agent)):
+                (refused or done)[-1] += f" What has changed since is {', '.join(newer)}."
+        with self.versions.ledger.write() as tx:
+            for text in [*done, *refused] if job.args["chat_id"] else ():
+                outbox.add(tx, Message(text), job.args["chat_id"], prompted=True)
+        return {"report": "\n".join(done), "questions": refused}
+
+    def _patrol(self, name: str) -> list[str]:
+        fleet, agent = self.versions.fleet, self.versions.fleet.agents[name]
+        self.intake.sweep(name)
+        found, unread = own_files.read(agent)
+        if not agent.workspace.is_dir():
+            unread.append(f"its workspace: {agent.workspace} is not a folder")
+        problems = [Problem(UNWATCHED, each) for each in unread]
+        problems += [*checks.of_files(agent, found, fleet.supervision.memory_lines), *checks.of_workspace(agent)]
+        with self.versions.ledger.write() as tx:
+            Upkeep(tx, fleet, name).report(found, problems)
+        return self._record(name)
+
+    def _record(self, name: str) -> list[str]:
+        agent = self.versions.fleet.agents[name]
+        if not agent.workspace.is_dir():  # a disk that is not mounted has deleted nothing
+            return []
+        with self.home.lock(JOB):
+            return self.versions.record(name, own_files.read(agent)[0])

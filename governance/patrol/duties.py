@@ -1,0 +1,110 @@
+"""Patrol's jobs and when they run."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from governance.config.fleet import Fleet
+from governance.config.home import Home
+from governance.config.settings import Settings
+from governance.connect.connections import Connections
+from governance.learning import backlog, lessons
+from governance.ledger import jobs, outbox
+from governance.ledger.database import Ledger
+from governance.ledger.jobs import Job, Receipt
+from governance.ledger.outbox import Document, Message
+from governance.ledger.runner import JobKind
+from governance.ledger.schedules import Interval, Timetable
+from governance.models.gateway import Gateway
+from governance.patrol import (
+    burn,
+    chart,
+    drift,
+    handoffs,
+    heartbeats,
+    readings,
+    recoveries,
+    resources,
+    reverting,
+    rounds,
+    sessions,
+    watchdog,
+)
+from governance.patrol.drift import DriftPatrol
+from governance.patrol.mender import Mender
+
+JOB = "patrol"
+_PICTURES_KEPT = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Duties:
+    ledger: Ledger
+    fleet: Fleet
+    home: Home
+    settings: Settings
+    gateway: Gateway
+    connections: Connections
+    files: DriftPatrol
+
+    def kinds(self) -> dict[str, JobKind]:
+        parts = (self.ledger, self.fleet, self.home)
+        return {
+            JOB: JobKind(self._everything, "local"),
+            rounds.JOB: JobKind(rounds.Round(*parts).run, "local"),
+            resources.JOB: JobKind(self._resources, "local"),
+            watchdog.JOB: JobKind(watchdog.Watchdog(*parts, self.settings).run, "local"),
+            recoveries.JOB: JobKind(Mender(*parts, self.connections).run, "local"),
+            handoffs.JOB: JobKind(partial(handoffs.summarise, self.ledger, self.fleet, self.gateway), "model"),
+            drift.JOB: JobKind(self.files.run, "local"),
+            drift.BASELINE_JOB: JobKind(self.files.take_baselines, "local"),
+            reverting.JOB: JobKind(self.files.revert, "local"),
+            readings.JOB: JobKind(self._readings, "local"),
+            chart.JOB: JobKind(self._chart, "local"),
+        }
+
+    def schedules(self) -> list[Timetable | Interval]:
+        supervision = self.fleet.supervision
+        patience = (each.stall_after or supervision.stall_after for each in self.fleet.agents.values())
+        return [
+            Interval(rounds.JOB, min([supervision.interval, *patience])),
+            Interval(resources.JOB, supervision.resource_monitor.interval),
+            Interval(watchdog.JOB, supervision.watchdog.interval),
+            Interval(drift.BASELINE_JOB, 300),
+            Interval(readings.JOB, 900),
+            Timetable(drift.JOB, supervision.drift_at),
+        ]
+
+    def _everything(self, job: Job) -> Receipt:
+        """Each as a job of its own, so that none runs beside its scheduled twin."""
+        with self.ledger.write() as tx:
+            for name in (watchdog.JOB, rounds.JOB, drift.JOB, lessons.RULEBOOK_JOB, resources.JOB, readings.JOB):
+                jobs.add(tx, name, args={"only": job.args.get("only")}, parent=job)
+        return {}
+
+    def _resources(self, job: Job) -> Receipt:
+        receipt = resources.Resources(self.ledger, self.fleet, self.home).run(job)
+        if receipt["resumed"]:
+            with self.ledger.write() as tx:
+                backlog.catch_up(tx, self.fleet)
+        return receipt
+
+    def _readings(self, job: Job) -> Receipt:
+        readings.take(self.ledger, self.fleet, sessions.survey(self.ledger, self.fleet, self.home))
+        with self.ledger.write() as tx:
+            burn.forget_old(tx)
+            heartbeats.forget_old(tx)
+        return {}
+
+    def _chart(self, job: Job) -> Receipt:
+        self._readings(job)
+        with self.ledger.read() as tx:
+            png, caption = chart.entropy_trend(tx, self.fleet)
+        folder = self.home.folder("pictures")
+        (path := folder / f"entropy-{job.id:09}.png").write_bytes(png)
+        for old in sorted(folder.glob("entropy-*.png"))[:-_PICTURES_KEPT]:
+            old.unlink()
+        with self.ledger.write() as tx:
+            if (chat_id := job.args.get("chat_id")) and not outbox.has_had(tx, key := f"chart:{job.id}"):
+                picture = Document(caption, path=str(path), is_picture=True)
+                outbox.add(tx, Message("", ahead=(picture,)), chat_id, key=key, prompted=True)
+        return {"report": f"The chart is {path}."}

@@ -1,0 +1,75 @@
+"""The fleet's state for Prometheus."""
+
+from collections.abc import Iterable, Iterator
+
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from governance.config.fleet import Fleet
+from governance.config.home import Home
+from governance.gates.payloads import KINDS
+from governance.learning import lessons
+from governance.ledger import facts, incidents
+from governance.ledger.database import Tx
+from governance.models import budget
+from governance.patrol import changes, readings, resources, sessions
+from governance.patrol.rounds import LAST_ROUND
+from governance.review import proposals
+from governance.stack.health import UP
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+_OF_AGENTS = {
+    "entropy": "The entropy heuristic.",
+    "context_tokens": "Tokens in the contexts of its active sessions.",
+    "context_share": "How full its fullest context window is, from 0 to 1.",
+    "subagents": "Sub-agents at work.",
+    "memory_lines": "Lines in its memory files.",
+}
+
+
+def exposition(tx: Tx, fleet: Fleet, home: Home, parts: dict[str, str]) -> bytes:
+    registry = CollectorRegistry()
+    registry.register(_Snapshot(list(_gauges(tx, fleet, home, parts))))
+    return generate_latest(registry)
+
+
+class _Snapshot(Collector):
+    def __init__(self, gauges: list[GaugeMetricFamily]) -> None:
+        self._gauges = gauges
+
+    def collect(self) -> list[GaugeMetricFamily]:
+        return self._gauges
+
+
+def _gauges(tx: Tx, fleet: Fleet, home: Home, parts: dict[str, str]) -> Iterator[GaugeMetricFamily]:
+    agents = readings.statuses(tx, fleet, sessions.last_surveyed(tx, fleet, home))
+    yield _gauge("part_up", "1 while the part is up.", "part", ((name, state == UP) for name, state in parts.items()))
+    yield _gauge("agent_state", "1 for its state.", "agent state", ((each.agent, each.state, 1) for each in agents))
+    for name, meaning in _OF_AGENTS.items():
+        values = ((each.agent, value) for each in agents if (value := getattr(each, name)) is not None)
+        yield _gauge(f"agent_{name}", meaning, "agent", values)
+    opened = ((each.agent, each.symptom, 1) for each in incidents.open_incidents(tx))
+    yield _gauge("incident_open", "1 for each open incident.", "agent symptom", opened)
+    waiting = ((kind, proposals.count(tx, "pending", kind=kind)) for kind in (lessons.KIND, *KINDS, changes.KIND))
+    yield _gauge("proposals_pending", "Proposals that await the operator.", "kind", waiting)
+    spent = budget.spent_today(tx, fleet)
+    for name, meaning, value in (
+        ("model_usd_today", "Countersign's own model spending today.", spent.usd),
+        ("model_tokens_today", "Countersign's own model tokens today.", spent.tokens),
+        ("ram_used_ratio", "Memory that is not available, from 0 to 1.", resources.ram_percent() / 100),
+        ("disk_used_ratio", "The fullest disk, from 0 to 1.", resources.fullest_disk(fleet, home).percent / 100),
+        (
+            "last_patrol_timestamp_seconds",
+            "When sessions were last patrolled.",
+            facts.get(tx, LAST_ROUND, {}).get("at", 0),
+        ),
+    ):
+        yield _gauge(name, meaning, "", [(value,)])
+
+
+def _gauge(name: str, meaning: str, labels: str, samples: Iterable[tuple[str | float, ...]]) -> GaugeMetricFamily:
+    family = GaugeMetricFamily(f"countersign_{name}", meaning, labels=labels.split())
+    for *named, value in samples:
+        family.add_metric(list(map(str, named)), float(value))
+    return family

@@ -1,0 +1,40 @@
+"""What can be done about a session from outside, and what its card offers."""
+
+from governance.config.fleet import Agent
+from governance.connect.hosts import HOSTS
+from governance.ledger.outbox import Button
+from governance.patrol.symptoms import DEAD_PROCESS, ERROR_LOOP, IDLE_SUBAGENT, STALL, TOOL_LOOP
+
+ROTATE, RESTART, STOP = ((label, f"{label.lower()} {{id}}") for label in ("Rotate", "Restart", "Stop"))
+
+
+def can_rotate(agent: Agent) -> bool:
+    return bool(agent.rotate_command) or _has_controls(agent)
+
+
+def can_stop_subagents(agent: Agent) -> bool:
+    return _has_controls(agent)
+
+
+def by_hand(agent: Agent) -> str:
+    """How the operator starts a new session themselves."""
+    host = HOSTS.get(agent.runtime)
+    return f"type {host.new_session} in that session" if host else "start a new session"
+
+
+def for_session(agent: Agent, symptom: str) -> tuple[str, tuple[Button, ...]]:
+    """The card's advice and its actions."""
+    if symptom == IDLE_SUBAGENT:
+        return ("", (STOP,)) if can_stop_subagents(agent) else ("Its host cannot stop it from outside.", ())
+    restart = (RESTART,) if agent.restart_command else ()
+    if symptom == ERROR_LOOP:
+        return "A new session would not help: check its provider, key and credit.", restart
+    if can_rotate(agent):
+        return "", (ROTATE, *restart)
+    how = "start it again" if symptom == DEAD_PROCESS else by_hand(agent)
+    interrupt = "press Esc and " if symptom in (STALL, TOOL_LOOP) and agent.runtime in HOSTS else ""
+    return f"I cannot rotate it from here. Tap Rotate for its handoff, then {interrupt}{how}.", (ROTATE, *restart)
+
+
+def _has_controls(agent: Agent) -> bool:
+    return agent.runtime in HOSTS and HOSTS[agent.runtime].control("reset", "") is not None

@@ -1,0 +1,59 @@
+"""An agent's persona, rule, memory and skill files, as they are now."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from governance.config.fleet import Agent
+from governance.errors import CountersignError
+from governance.history import files
+from governance.runtimes import registry
+from governance.runtimes.lookout import Role
+
+MAX_FILES = 2000
+MAX_FILE_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class OwnFile:
+    role: Role
+    path: Path  # with symlinks resolved
+    content: bytes
+
+    @cached_property
+    def text(self) -> str:
+        return files.decode(self.content)[0].encode(errors="replace").decode()
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.splitlines()
+
+
+def read(agent: Agent, *roles: Role) -> tuple[list[OwnFile], list[str]]:
+    """The files, of every role unless some are named, and what could not be read."""
+    found: dict[Path, OwnFile] = {}
+    problems, listed = [], registry.own_files(agent)
+    for role, named in islice(listed, MAX_FILES):
+        path = Path(os.path.realpath(named))
+        if path in found or (roles and role not in roles):
+            continue
+        try:
+            if not str(path).isprintable():
+                raise CountersignError("its name is not printable text")
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise CountersignError("it is larger than the limit of 1 MB")
+            found[path] = OwnFile(role, path, files.read(path))
+        except (OSError, CountersignError) as error:
+            problems.append(f"{name_of(agent, named)!a}: {getattr(error, 'strerror', None) or error}".replace("'", ""))
+    if next(listed, None):
+        problems.append(f"the files after the first {MAX_FILES:,}")
+    return list(found.values()), problems
+
+
+def name_of(agent: Agent, path: Path) -> str:
+    for folder, lead in ((agent.workspace, ""), (agent.workspace.resolve(), ""), (Path.home(), "~/")):
+        if path.is_relative_to(folder):
+            return f"{lead}{path.relative_to(folder)}"
+    return str(path)

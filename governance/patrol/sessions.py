@@ -1,0 +1,167 @@
+"""The fleet's sessions as they stand: transcripts, heartbeats, processes and the gates, taken together."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from governance.config.fleet import Fleet
+from governance.config.home import Home
+from governance.hook.kit import Kit
+from governance.ledger import owners
+from governance.ledger.database import Ledger, Tx
+from governance.ledger.schema import hold, proposal
+from governance.patrol import heartbeats, watch
+from governance.patrol.vitals import State, Vitals
+from governance.patrol.watch import Key, Watched
+from governance.runtimes.lookout import HostView
+from governance.runtimes.registry import RUNTIMES
+
+_CLAUDE_WINDOWS = (200_000, 1_000_000)
+_SLACK_SECONDS = 5
+_AFTER_PROPOSING_SECONDS = 120
+
+
+@dataclass(slots=True)
+class Session:
+    agent: str
+    id: str
+    vitals: Vitals
+    window: int | None = None
+    is_held: bool = False  # by a process that lives
+    lost_process: int | None = None
+    child_moved_at: float = 0
+
+    @property
+    def state(self) -> State:
+        return self.vitals.state
+
+    @property
+    def name(self) -> str:
+        """Short enough for a card, and enough to find it by."""
+        label = self.vitals.label
+        return label[:60] if ":" in label else self.id[:8] if self.id.count("-") == 4 else self.id[:60]
+
+    @property
+    def fullness(self) -> float | None:
+        tokens = self.vitals.context_tokens
+        return tokens / self.window if tokens and self.window else None
+
+
+def survey(ledger: Ledger, fleet: Fleet, home: Home, last_look: float = 0) -> dict[str, list[Session]]:
+    """Reads what is new. Returns each agent's sessions, the most recently active first."""
+    with home.lock("watch"):
+        watched = watch.look(ledger, fleet, last_look)
+        views = {key: _view(fleet, key, each) for key, each in watched.items()}
+        _remember_views(ledger, watched, views)
+    with ledger.read() as tx:
+        return _assemble(tx, fleet, home, watched, views)
+
+
+def last_surveyed(tx: Tx, fleet: Fleet, home: Home) -> dict[str, list[Session]]:
+    """The same from the ledger alone, for an answer that must be quick."""
+    watched = {key: Watched(vitals) for key, vitals in watch.stored(tx).items() if key[0] in fleet.agents}
+    views = {key: HostView(each.vitals.host_state) for key, each in watched.items()}
+    return _assemble(tx, fleet, home, watched, views)
+
+
+def _view(fleet: Fleet, key: Key, watched: Watched) -> HostView:
+    vitals, runtime = watched.vitals, fleet.agents[key[0]].runtime
+    needs_a_word = vitals.state in ("working", "waiting") or (runtime == "openclaw" and vitals.window is None)
+    if watched.source is None or not needs_a_word or (vitals.is_subagent and runtime != "openclaw"):
+        return HostView()
+    if vitals.host_state == "idle" and vitals.viewed_at == vitals.active_at:  # over, and nothing has happened since
+        return HostView("idle")
+    view = RUNTIMES[runtime].lookout.view(watched.source)
+    if view.as_of is not None and vitals.prompted_at > view.as_of + _SLACK_SECONDS:
+        return HostView(window=view.window, parent=view.parent)
+    if vitals.pid and view.process in (None, "none") and view.state is None:
+        # It had a process, which has gone. A person closed it, unless there was no person.
+        return HostView(process="dead", pid=vitals.pid) if vitals.is_headless else HostView("idle")
+    return view
+
+
+def _remember_views(ledger: Ledger, watched: dict[Key, Watched], views: dict[Key, HostView]) -> None:
+    changed = {}
+    for key, view in views.items():
+        vitals = watched[key].vitals
+        # A process counts for the turn in which it was seen. The next turn may have another.
+        pid = view.pid or (vitals.pid if vitals.state in ("working", "waiting") else None)
+        learned: dict[str, object] = {
+            "pid": pid,
+            "window": view.window or vitals.window,
+            "parent": view.parent or vitals.parent,
+        }
+        learned |= {"host_state": view.state, "viewed_at": vitals.active_at if view.state == "idle" else 0}
+        if new := {name: value for name, value in learned.items() if getattr(vitals, name) != value}:
+            changed[key] = new
+    if changed:
+        with ledger.write() as tx:
+            for key, values in changed.items():
+                watch.amend(tx, key, **values)
+                for name, value in values.items():
+                    setattr(watched[key].vitals, name, value)
+
+
+def _assemble(
+    tx: Tx, fleet: Fleet, home: Home, watched: dict[Key, Watched], views: dict[Key, HostView]
+) -> dict[str, list[Session]]:
+    known = {key: beat for key, beat in heartbeats.load(tx).items() if key[0] in fleet.agents}
+    beats = heartbeats.lay_over(watched, known, tx.now)
+    holds = _pending_holds(tx) if any(each.vitals.state == "working" for each in watched.values()) else {}
+    by_agent: dict[str, list[Session]] = {name: [] for name in fleet.agents}
+    for key, each in sorted(watched.items(), key=lambda item: -item[1].vitals.active_at):
+        if not each.vitals.active_at:
+            continue
+        session = Session(*key, each.vitals, _window(fleet, home, key, each.vitals))
+        view, beat = views.get(key, HostView()), beats.get(key)
+        if beat and beat.owner and (is_alive := owners.is_alive(beat.owner)) is not None:
+            view = HostView(process="alive" if is_alive else "dead", pid=beat.pid)
+        _settle_state(session, view, holds.get(key[0], []))
+        by_agent[key[0]].append(session)
+    for sessions in by_agent.values():
+        _credit_parents(sessions)
+    return by_agent
+
+
+def _settle_state(session: Session, view: HostView, holds: list[tuple[str | None, float]]) -> None:
+    vitals = session.vitals
+    # A turn that went on working after it proposed something is not waiting for the answer.
+    waits_since = max(vitals.prompted_at - _SLACK_SECONDS, vitals.moved_at - _AFTER_PROPOSING_SECONDS)
+    session.is_held = view.process == "alive"
+    if vitals.state not in ("working", "waiting"):
+        return
+    if view.process == "dead" and vitals.state == "working":
+        session.lost_process = view.pid
+    elif view.state in ("idle", "waiting"):
+        vitals.state = view.state
+    elif session.is_held and view.state == "working" and not vitals.is_headless:
+        vitals.state = "working"  # it would say so if it were at a prompt, whatever the transcript suggests
+    elif any(named in (None, session.id, vitals.label) and opened_at >= waits_since for named, opened_at in holds):
+        vitals.state = "waiting"
+
+
+def _credit_parents(sessions: list[Session]) -> None:
+    children = [each for each in sessions if each.vitals.is_subagent]
+    for child in children:  # the most recent first, so that a grandchild's work reaches the top
+        moved_at = max(child.vitals.active_at, child.child_moved_at)
+        for other in sessions:
+            is_parent = child.vitals.parent in (other.id, other.vitals.label) if child.vitals.parent else True
+            if is_parent and other is not child and (child.vitals.parent or not other.vitals.is_subagent):
+                other.child_moved_at = max(other.child_moved_at, moved_at)
+
+
+def _window(fleet: Fleet, home: Home, key: Key, vitals: Vitals) -> int | None:
+    agent = fleet.agents[key[0]]
+    if agent.context_window or agent.runtime != "claude-code":
+        return agent.context_window or vitals.window
+    # Its transcripts do not say, but its hooks do. Failing that, it is the smallest that holds what is in use.
+    said = Kit(str(home.root), key[0]).window_of(key[1]) or vitals.window
+    return said or next((each for each in _CLAUDE_WINDOWS if each >= vitals.most_tokens), None)
+
+
+def _pending_holds(tx: Tx) -> dict[str, list[tuple[str | None, float]]]:
+    query = sa.select(hold.c.agent, hold.c.session, hold.c.opened_at).join_from(hold, proposal)
+    found: dict[str, list[tuple[str | None, float]]] = {}
+    for row in tx.rows(query.where(proposal.c.state == "pending")):
+        found.setdefault(row["agent"], []).append((row["session"], row["opened_at"]))
+    return found

@@ -1,0 +1,159 @@
+"""What patrol knows of one session, and how each turn and sign changes that."""
+
+import hashlib
+import re
+from typing import Literal
+
+import msgspec
+
+from governance.runtimes.lookout import Sign
+from governance.runtimes.turns import Turn
+from governance.text.normalise import fold
+from governance.text.redaction import excerpt
+
+State = Literal["idle", "working", "waiting", "error"]
+
+REPLIES_AFTER_A_GOOD_COMPACTION = 5
+COMPACTIONS_CLOSE_SECONDS = 900
+_STEPS_KEPT = 12
+_POLLING_TOOL = re.compile(r"(?i)(?:^|_)(?:wait|sleep|poll|process$|write_stdin)|BashOutput|TaskOutput|Monitor")
+_VOLATILE = re.compile(r"(?m)^(?:Chunk ID|Wall time):.*$|\d\d:\d\d:\d\d(?:\.\d+)?")
+
+
+class Vitals(msgspec.Struct, omit_defaults=True):
+    state: State = "idle"
+    label: str = ""
+    is_subagent: bool = False
+    parent: str = ""
+    is_headless: bool = False
+    pid: int | None = None  # of the process that was last seen to hold it
+    host_state: Literal["working", "waiting", "idle"] | None = None  # the host's last word on an unfinished turn
+    viewed_at: float = 0
+
+    began_at: float = 0
+    moved_at: float = 0  # the agent or one of its tools last did something
+    replied_at: float = 0
+    prompted_at: float = 0
+    reset_at: float = 0
+    dismissed_at: float = 0  # its work went on elsewhere, so what happened until then raises nothing
+    prompt_mark: str = ""
+    open_calls: dict[str, tuple[str, str]] = {}  # by id: the tool, and a mark of the call
+
+    context_tokens: int | None = None
+    most_tokens: int = 0
+    window: int | None = None
+    compacted_at: float = 0
+    compactions: int = 0  # in a row, with little work between them
+    replies_since_compaction: int = 0
+    tokens_after_compaction: int | None = None
+
+    errors: int = 0
+    retries: int = 0
+    overflowed: bool = False
+    failing_since: float = 0
+    failed_at: float = 0
+    error: str = ""
+
+    steps: list[str] = []  # marks of the latest calls with their results
+    last_tool: str = ""
+
+    usage_key: str = ""
+    hour: int = 0
+    hour_tokens: int = 0
+
+    @property
+    def active_at(self) -> float:
+        return max(self.moved_at, self.prompted_at, self.failed_at, self.compacted_at)
+
+    def see_turn(self, turn: Turn, at: float, *, begins_turn: bool) -> None:
+        if turn.speaker == "tool":
+            self.moved_at = max(self.moved_at, at)
+            self._note_result(turn)
+        elif turn.speaker == "agent":
+            self.moved_at = max(self.moved_at, at)
+            if turn.act == "call":
+                self.open_calls = dict(list(self.open_calls.items())[-_STEPS_KEPT:])
+                self.open_calls[turn.call_id] = (excerpt(turn.tool, 80), _mark(turn.tool + turn.text))
+        elif turn.speaker != "automation" or self.state == "working":
+            self._note_prompt(turn, at, begins_turn=begins_turn)
+
+    def see_reply(self, at: float) -> None:
+        """The model has answered, so whatever failed before works now."""
+        self.replied_at = max(self.replied_at, at)
+        self.errors = self.retries = 0
+        self.overflowed, self.failing_since = False, 0
+        self.replies_since_compaction += 1
+        self.most_tokens = max(self.most_tokens, self.context_tokens or 0)
+        if self.compacted_at and self.tokens_after_compaction is None:
+            self.tokens_after_compaction = self.context_tokens
+
+    def see_sign(self, sign: Sign, at: float) -> None:
+        match sign.kind:
+            case "progress":
+                self.moved_at = max(self.moved_at, at)
+            case "start":
+                self.state = "working"
+            case "wait":
+                self.state = "waiting"
+            case "end":
+                self.state, self.open_calls = "idle", {}
+            case "window":
+                self.window = sign.count
+            case "parent":
+                self.parent = excerpt(sign.text, 300)
+            case "compaction":
+                self._note_compaction(at, is_manual=sign.text == "manual")
+            case "reset":
+                self.state, self.reset_at, self.context_tokens, self.open_calls, self.steps = "idle", at, None, {}, []
+                self.errors = self.retries = self.compactions = 0
+                self.overflowed, self.failing_since, self.compacted_at = False, 0, 0
+            case "retry" | "error" | "overflow":
+                self._note_failure(sign, at)
+
+    def count_usage(self, sign: Sign, at: float) -> bool:
+        """Adds to the total of the hour. False for usage that was counted already."""
+        if not sign.count or (sign.text and sign.text == self.usage_key):
+            return False
+        hour = max(self.hour, int(at // 3600))
+        self.hour_tokens = sign.count + (self.hour_tokens if hour == self.hour else 0)
+        self.hour, self.usage_key = hour, sign.text[:100]
+        return True
+
+    def _note_prompt(self, turn: Turn, at: float, *, begins_turn: bool) -> None:
+        mark = _mark(turn.text)
+        # A host that sends the same message again, unanswered, is not getting anywhere.
+        if begins_turn or mark != self.prompt_mark or self.moved_at >= self.prompted_at:
+            self.prompted_at = max(self.prompted_at, at)
+        self.prompt_mark = mark
+        if begins_turn or turn.speaker != "automation":
+            self.open_calls, self.steps = {}, []
+        if turn.speaker == "operator":
+            self.is_headless = turn.doubt == "headless"
+
+    def _note_result(self, turn: Turn) -> None:
+        tool, call = self.open_calls.pop(turn.call_id, (excerpt(turn.tool, 80), ""))
+        if _POLLING_TOOL.search(tool):
+            return
+        # With the same call and the same result, nothing was learned. Errors differ in ways that do not matter.
+        result = turn.act if call and turn.act != "ok" else _VOLATILE.sub("", turn.text[:20_000])
+        self.steps, self.last_tool = [*self.steps[1 - _STEPS_KEPT :], _mark(call + tool + result)], tool
+
+    def _note_compaction(self, at: float, *, is_manual: bool) -> None:
+        gained_little = self.replies_since_compaction < REPLIES_AFTER_A_GOOD_COMPACTION
+        is_again = gained_little and at - self.compacted_at <= COMPACTIONS_CLOSE_SECONDS
+        self.compactions = 0 if is_manual else self.compactions + 1 if is_again else 1
+        self.compacted_at, self.replies_since_compaction = at, 0
+        self.context_tokens = self.tokens_after_compaction = None
+        self.overflowed = False
+
+    def _note_failure(self, sign: Sign, at: float) -> None:
+        self.failing_since, self.failed_at = self.failing_since or at, at
+        self.error = fold(excerpt(sign.text, 160))
+        if sign.kind == "retry":
+            self.retries, self.state = self.retries + 1, "working"
+        else:
+            self.errors, self.state, self.overflowed = self.errors + 1, "error", sign.kind == "overflow"
+
+
+def _mark(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()

@@ -1,0 +1,180 @@
+"""Reads what is new in the transcripts that are in use. A quiet one costs a stat."""
+
+import logging
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from governance.config.fleet import Agent, Fleet
+from governance.ledger.database import Ledger, Tx
+from governance.ledger.schema.patrol import token_use, watch
+from governance.patrol.notes import Notebook, Notes
+from governance.patrol.vitals import Vitals
+from governance.runtimes import registry
+from governance.runtimes.lookout import Record, Sign
+from governance.runtimes.protocol import Source, Unreadable
+from governance.runtimes.reader import UnknownRecord, decode
+from governance.runtimes.scan import Scan
+from governance.runtimes.sweep import load_origins, save_origins
+from governance.runtimes.turns import Turn, parse_time
+
+log = logging.getLogger(__name__)
+
+HORIZON_SECONDS = 2 * 86_400  # a session that has been quiet for longer is not looked at
+Key = tuple[str, str]  # the agent, and its session
+_DECODER = msgspec.json.Decoder(Record)
+_TIME_KEYS = ("timestamp", "time")
+
+
+@dataclass(slots=True)
+class Watched:
+    vitals: Vitals
+    source: Source | None = None  # none for a session that only sends heartbeats
+
+
+@dataclass(slots=True)
+class _Changes:
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    usage: list[dict[str, Any]] = field(default_factory=list)
+    gone: list[Key] = field(default_factory=list)
+
+
+def look(ledger: Ledger, fleet: Fleet, last_look: float = 0) -> dict[Key, Watched]:
+    """Every session in use. What was not there at `last_look` happened since, whatever time it claims."""
+    with ledger.read() as tx:
+        columns = (watch.c.agent, watch.c.session_id, watch.c.signature, watch.c.vitals)
+        known = {(row["agent"], row["session_id"]): row for row in tx.rows(sa.select(*columns))}
+        origins = load_origins(tx)
+    found = registry.recent(fleet, origins, tx.now - max(HORIZON_SECONDS, fleet.supervision.abandoned_after))
+    sources = {(name, s.session_id): s for name, own in found.items() for s in own.sources if not s.is_archive}
+    sessions, changes = {}, _Changes()
+    for key, source in sources.items():
+        if key in known:
+            sessions[key] = Watched(msgspec.convert(known[key]["vitals"], Vitals), source)
+        if key not in known or known[key]["signature"] != source.signature:
+            try:
+                sessions[key] = Watched(_read(ledger, fleet, key, source, last_look, changes), source)
+            except Exception as error:  # whatever one file does, the others are watched; the sweep reports it
+                log.log(logging.DEBUG if isinstance(error, Unreadable) else logging.ERROR, source.path, exc_info=True)
+    for key in known.keys() - sources.keys():
+        if key[0] in found and found[key[0]].problems:  # it may only be out of sight
+            sessions[key] = Watched(msgspec.convert(known[key]["vitals"], Vitals))
+        else:
+            changes.gone.append(key)
+    if changes.rows or changes.gone or origins.learned:
+        with ledger.write() as tx:
+            tx.upsert(watch, *changes.rows)
+            tx.upsert(token_use, *changes.usage)
+            for key in changes.gone:
+                tx.change(watch.delete().where(*_is(key)))
+            save_origins(tx, origins)
+    return sessions
+
+
+def stored(tx: Tx) -> dict[Key, Vitals]:
+    rows = tx.rows(sa.select(watch.c.agent, watch.c.session_id, watch.c.vitals))
+    return {(row["agent"], row["session_id"]): msgspec.convert(row["vitals"], Vitals) for row in rows}
+
+
+def amend(tx: Tx, key: Key, **values: Any) -> None:
+    if (vitals := tx.value(sa.select(watch.c.vitals).where(*_is(key)))) is not None:
+        tx.change(watch.update().where(*_is(key)).values(vitals=vitals | values))
+
+
+def notes_of(tx: Tx, key: Key) -> Notes:
+    return msgspec.convert(tx.value(sa.select(watch.c.notes).where(*_is(key))) or {}, Notes)
+
+
+def _is(key: Key) -> tuple[sa.ColumnElement[bool], ...]:
+    return watch.c.agent == key[0], watch.c.session_id == key[1]
+
+
+def _read(ledger: Ledger, fleet: Fleet, key: Key, source: Source, last_look: float, changes: _Changes) -> Vitals:
+    with ledger.read() as tx:
+        row = tx.row(watch.select().where(*_is(key)))
+    agent, before = fleet.agents[key[0]], msgspec.convert(row["vitals"] if row else {}, Vitals)
+    if row and row["place"]["locator"] == source.locator and source.continues(row["place"]["cursor"]):
+        scan = Scan.start(source, agent, row["place"]["cursor"], row["place"]["reader"])
+        reading = _Reading(agent, scan, before, msgspec.convert(row["notes"], Notes), last_look, tx.now)
+    else:
+        fresh = Vitals(dismissed_at=before.dismissed_at, pid=before.pid)
+        reading = _Reading(agent, Scan.start(source, agent), fresh, Notes(), 0, tx.now)
+    vitals, notes = reading.run()
+    place = {"locator": source.locator, "cursor": reading.scan.cursor, "reader": reading.scan.reader}
+    content = msgspec.to_builtins({"vitals": vitals, "place": place, "notes": notes})
+    ids = {"agent": key[0], "session_id": key[1]}
+    changes.rows.append({**ids, "signature": source.signature, **content})
+    changes.usage += [{**ids, "hour": hour, "tokens": tokens} for hour, tokens in reading.usage.items()]
+    return vitals
+
+
+class _Reading:
+    """One pass over what is new in one source, a record at a time."""
+
+    def __init__(self, agent: Agent, scan: Scan, vitals: Vitals, notes: Notes, earliest: float, now: float) -> None:
+        self.scan, self.usage = scan, dict[int, int]()
+        self._lookout = registry.RUNTIMES[agent.runtime].lookout
+        self._vitals, self._notebook, self._earliest = vitals, Notebook(notes), earliest
+        self._latest = now
+        with suppress(OSError):  # a record without a time is as old as its file
+            self._latest = min(now, os.path.getmtime(scan.source.path))
+        self._now = now
+
+    def run(self) -> tuple[Vitals, Notes]:
+        vitals, source = self._vitals, self.scan.source
+        for line in source.lines(self.scan.cursor):
+            self._see(line)
+        vitals.label = source.label
+        vitals.is_subagent = bool(vitals.parent) or source.label == "sub-agent" or ":subagent:" in source.label
+        if self.scan.reader.is_own_job:
+            return Vitals(), Notes()
+        return vitals, self._notebook.close()
+
+    def _see(self, line: bytes | None) -> None:
+        vitals, reader = self._vitals, self.scan.reader
+        state, tokens = reader.state, reader.context_tokens
+        turns = list(self.scan.turns_of([line]))
+        record = _record(line)
+        signs = list(self._lookout.signs(record))
+        if not (turns or signs or reader.state != state or reader.context_tokens != tokens):
+            return
+        at = self._time(record, turns)
+        vitals.began_at = vitals.began_at or at
+        spoke = any(turn.speaker != "automation" for turn in turns)
+        was_working = vitals.state in ("working", "waiting")
+        if spoke or reader.state != state:
+            vitals.state = reader.state
+        if reader.context_tokens != tokens or any(sign.kind == "usage" and sign.count for sign in signs):
+            vitals.context_tokens = reader.context_tokens
+        for turn in turns:
+            vitals.see_turn(turn, at, begins_turn=not was_working)
+            self._notebook.see(turn)
+        for sign in signs:
+            self._see_sign(sign, at)
+        has_failed = any(sign.kind in ("retry", "error", "overflow") for sign in signs)
+        if any(turn.speaker == "agent" for turn in turns) and not has_failed:
+            vitals.see_reply(at)
+        reader.state = "working" if vitals.state == "waiting" else vitals.state
+
+    def _see_sign(self, sign: Sign, at: float) -> None:
+        vitals = self._vitals
+        vitals.see_sign(sign, at)
+        if sign.kind == "usage" and vitals.count_usage(sign, at):
+            self.usage[vitals.hour] = vitals.hour_tokens
+        elif sign.kind == "reset":
+            self._notebook = Notebook(Notes())
+
+    def _time(self, record: Record, turns: list[Turn]) -> float:
+        written = [*(record.get(key) for key in _TIME_KEYS), *(turn.time for turn in turns)]
+        return max(self._earliest, min(next(filter(None, map(parse_time, written)), self._latest), self._now))
+
+
+def _record(line: bytes | None) -> Record:
+    try:
+        return decode(_DECODER, line or b"{}")
+    except (ValueError, UnknownRecord):
+        return {}

@@ -1,0 +1,88 @@
+"""The systemd or launchd unit that starts the stack at boot, and revives it."""
+
+import hashlib
+import os
+import plistlib
+import shlex
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from governance.config.home import Home
+from governance.errors import CountersignError
+from governance.stack.programs import PYTHON
+
+_COMMAND = (*PYTHON, "-m", "governance.cli", "up")
+# These say where things are. Secrets belong in .env, since others may read a unit.
+_CARRIED = ("PATH", "TZ", "HF_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "OPENCLAW_STATE_DIR", "OPENCLAW_CONFIG_PATH")
+_SYSTEMD = """\
+[Unit]
+Description=Countersign
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart={command}
+{environment}
+Restart=on-failure
+RestartSec=5
+TimeoutStopSec=60
+# `up` stops its own parts. An agent that it woke or restarted must outlive it.
+KillMode=process
+
+[Install]
+WantedBy=default.target
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    path: Path
+    content: bytes
+    start: tuple[str, ...]  # what the operator runs to start it now, and at every boot
+    stop: str
+
+
+def unit_for(home: Home, platform: str = sys.platform) -> Unit:
+    name = f"countersign-{hashlib.sha256(os.fsencode(home.root)).hexdigest()[:8]}"  # one for each home
+    variables = {each: os.environ[each] for each in _CARRIED if os.environ.get(each)}
+    variables["COUNTERSIGN_HOME"] = str(home.root)
+    if not all(text.isprintable() for text in (*variables.values(), *_COMMAND)):
+        raise CountersignError("A path holds a line break or a control character, which a unit cannot carry.")
+    return _launchd(home, name, variables) if platform == "darwin" else _systemd(name, variables)
+
+
+def install(home: Home, unit: Unit) -> None:
+    home.folder("logs")
+    unit.path.parent.mkdir(parents=True, exist_ok=True)
+    unit.path.write_bytes(unit.content)
+    unit.path.chmod(0o644)
+
+
+def _systemd(name: str, variables: dict[str, str]) -> Unit:
+    command = " ".join(_quoted(word).replace("$", "$$") for word in _COMMAND)
+    environment = "\n".join(f"Environment={_quoted(f'{key}={value}')}" for key, value in variables.items())
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user"
+    start = ("systemctl --user daemon-reload", f"systemctl --user enable --now {name}", "loginctl enable-linger")
+    content = _SYSTEMD.format(command=command, environment=environment).encode()
+    return Unit(folder / f"{name}.service", content, start, f"systemctl --user disable --now {name}")
+
+
+def _launchd(home: Home, name: str, variables: dict[str, str]) -> Unit:
+    log = str(home.root / "logs" / "service.log")
+    job = {
+        "Label": name,
+        "ProgramArguments": list(_COMMAND),
+        "EnvironmentVariables": variables,
+        "RunAtLoad": True,
+        "KeepAlive": {"SuccessfulExit": False},
+        "ExitTimeOut": 60,
+        "StandardOutPath": log,
+        "StandardErrorPath": log,
+    }
+    path, domain = Path.home() / "Library" / "LaunchAgents" / f"{name}.plist", f"gui/{os.getuid()}"
+    start = (f"launchctl bootstrap {domain} {shlex.quote(str(path))}",)
+    return Unit(path, plistlib.dumps(job), start, f"launchctl bootout {domain}/{name}")
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
