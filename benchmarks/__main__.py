@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks import corpus, hook, latency
+from benchmarks import corpus, hook, latency, patrol
 
 HEAVY = (
     "alembic anthropic celery chromadb dulwich fastapi httpx huggingface_hub numpy onnxruntime pydantic redis "
@@ -68,7 +68,7 @@ def main() -> None:
     if not (seeds := corpus.seeds_in(options.seeds)):
         parser.error(f"no transcripts under {options.seeds}")
     lines = [*reading(seeds, options.megabytes, options.files, options.rounds), help_imports()]
-    lines += [*hook.hook_cost(), *latency.gate_latency()]
+    lines += [*hook.hook_cost(), *latency.gate_latency(), *patrol.sweep_cost()]
     for met, text in lines:
         print("met   " if met else "MISSED", text)
     sys.exit(not all(met for met, _ in lines))

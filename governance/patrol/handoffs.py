@@ -107,7 +107,7 @@ def prepare(
     number = store(tx, session)
     if fleet.models.provider == "none" or pause.why_paused(tx) or get(tx, number).notes == Notes():
         return number, None
-    return number, jobs.add(tx, JOB, session.agent, {"handoff": number}, parent=parent)
+    return number, jobs.add(tx, JOB, session.agent, {"handoff": number}, parent=parent, attended=True)
 
 
 def offer(tx: Tx, handoff_id: int) -> None:

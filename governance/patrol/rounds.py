@@ -30,9 +30,7 @@ class Round:
         with self._ledger.read() as tx:
             last = facts.get(tx, LAST_ROUND, {})
         this = self._clocks(last, tx.now, job)
-        # Only a patrol that has been watching can say that a record is newer than its own time.
-        last_look = last["at"] if this["is_watching"] else 0
-        by_agent = sessions.survey(self._ledger, self._fleet, self._home, last_look)
+        by_agent = sessions.survey(self._ledger, self._fleet, self._home)
         with self._ledger.write() as tx:
             facts.put(tx, LAST_ROUND, this)
             self._confirm(tx, by_agent)
@@ -60,7 +58,6 @@ class Round:
             "uptime": uptime,
             "scheduled_at": scheduled_at if job.attended else now,
             "awake_since": now if has_slept or was_away else last.get("awake_since", 0),
-            "is_watching": bool(scheduled_at) and not (job.attended or has_slept or was_away),
         }
 
     def _judge(
@@ -76,7 +73,7 @@ class Round:
         found: dict[str, list[Finding]] = {}
         endings = self._close_what_moved_on(tx, own, [each for each in known.values() if each.number not in mending])
         for session in own:
-            open_since = {name: each.opened_at for name, each in known.items() if each.about.target == session.id}
+            open_since = {n: each.about.began_at or 0 for n, each in known.items() if each.about.target == session.id}
             for finding in Examination(self._fleet, session, tx.now, awake_since, open_since).findings():
                 found.setdefault(finding.symptom, []).append(finding)
         for symptom, findings in found.items():

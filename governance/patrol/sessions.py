@@ -47,10 +47,10 @@ class Session:
         return tokens / self.window if tokens and self.window else None
 
 
-def survey(ledger: Ledger, fleet: Fleet, home: Home, last_look: float = 0) -> dict[str, list[Session]]:
+def survey(ledger: Ledger, fleet: Fleet, home: Home) -> dict[str, list[Session]]:
     """Reads what is new. Returns each agent's sessions, the most recently active first."""
     with home.lock("watch"):
-        watched = watch.look(ledger, fleet, last_look)
+        watched = watch.look(ledger, fleet)
         views = {key: _view(fleet, key, each) for key, each in watched.items()}
         _remember_views(ledger, watched, views)
     with ledger.read() as tx:

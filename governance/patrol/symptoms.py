@@ -43,7 +43,7 @@ class Examination:
     session: Session
     now: float
     awake_since: float  # silence before this is the machine's, or its gateway's
-    open_since: dict[str, float]  # the symptoms for which this session has an incident
+    open_since: dict[str, float]  # the symptoms for which this session has an incident, and when each began
 
     def findings(self) -> list[Finding]:
         vitals = self.session.vitals
@@ -69,12 +69,12 @@ class Examination:
         if session.lost_process:
             detail = f"Process {session.lost_process} died in mid-turn, and session {session.name} is left unfinished."
             yield Finding(DEAD_PROCESS, session, detail, vitals.active_at)
-        yield from self._compaction_loop()
         if vitals.overflowed and vitals.state == "error":
             detail = (
                 f"Context overflow: session {session.name} no longer fits its window. The host says: {vitals.error}"
             )
             yield Finding(OVERFLOW, session, detail, vitals.failing_since)
+        yield from self._compaction_loop()
         yield from self._error_loop()
         yield from self._stall()
         yield from self._tool_loop()
@@ -86,7 +86,7 @@ class Examination:
         goes_on = max(vitals.moved_at, session.child_moved_at) <= self.open_since.get(STALL, -1)
         if session.state != "working" or not (goes_on or self._silence >= self._patience):
             return
-        since = max(vitals.moved_at, vitals.prompted_at)
+        since = max(vitals.moved_at, vitals.prompted_at, session.child_moved_at)
         tools = ", ".join(dict.fromkeys(tool for tool, _ in vitals.open_calls.values()))
         step = f"Its call of {tools} has not returned." if tools else "The model has not answered."
         step = "No heartbeat has shown progress." if not vitals.prompted_at else step

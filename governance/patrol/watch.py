@@ -4,6 +4,7 @@ import logging
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import msgspec
@@ -43,8 +44,8 @@ class _Changes:
     gone: list[Key] = field(default_factory=list)
 
 
-def look(ledger: Ledger, fleet: Fleet, last_look: float = 0) -> dict[Key, Watched]:
-    """Every session in use. What was not there at `last_look` happened since, whatever time it claims."""
+def look(ledger: Ledger, fleet: Fleet) -> dict[Key, Watched]:
+    """Every session in use."""
     with ledger.read() as tx:
         columns = (watch.c.agent, watch.c.session_id, watch.c.signature, watch.c.vitals)
         known = {(row["agent"], row["session_id"]): row for row in tx.rows(sa.select(*columns))}
@@ -57,7 +58,7 @@ def look(ledger: Ledger, fleet: Fleet, last_look: float = 0) -> dict[Key, Watche
             sessions[key] = Watched(msgspec.convert(known[key]["vitals"], Vitals), source)
         if key not in known or known[key]["signature"] != source.signature:
             try:
-                sessions[key] = Watched(_read(ledger, fleet, key, source, last_look, changes), source)
+                sessions[key] = Watched(_read(ledger, fleet, key, source, changes), source)
             except Exception as error:  # whatever one file does, the others are watched; the sweep reports it
                 log.log(logging.DEBUG if isinstance(error, Unreadable) else logging.ERROR, source.path, exc_info=True)
     for key in known.keys() - sources.keys():
@@ -93,16 +94,16 @@ def _is(key: Key) -> tuple[sa.ColumnElement[bool], ...]:
     return watch.c.agent == key[0], watch.c.session_id == key[1]
 
 
-def _read(ledger: Ledger, fleet: Fleet, key: Key, source: Source, last_look: float, changes: _Changes) -> Vitals:
+def _read(ledger: Ledger, fleet: Fleet, key: Key, source: Source, changes: _Changes) -> Vitals:
     with ledger.read() as tx:
         row = tx.row(watch.select().where(*_is(key)))
     agent, before = fleet.agents[key[0]], msgspec.convert(row["vitals"] if row else {}, Vitals)
     if row and row["place"]["locator"] == source.locator and source.continues(row["place"]["cursor"]):
         scan = Scan.start(source, agent, row["place"]["cursor"], row["place"]["reader"])
-        reading = _Reading(agent, scan, before, msgspec.convert(row["notes"], Notes), last_look, tx.now)
+        reading = _Reading(agent, scan, before, msgspec.convert(row["notes"], Notes), tx.now)
     else:
         fresh = Vitals(dismissed_at=before.dismissed_at, pid=before.pid)
-        reading = _Reading(agent, Scan.start(source, agent), fresh, Notes(), 0, tx.now)
+        reading = _Reading(agent, Scan.start(source, agent), fresh, Notes(), tx.now)
     vitals, notes = reading.run()
     place = {"locator": source.locator, "cursor": reading.scan.cursor, "reader": reading.scan.reader}
     content = msgspec.to_builtins({"vitals": vitals, "place": place, "notes": notes})
@@ -115,10 +116,10 @@ def _read(ledger: Ledger, fleet: Fleet, key: Key, source: Source, last_look: flo
 class _Reading:
     """One pass over what is new in one source, a record at a time."""
 
-    def __init__(self, agent: Agent, scan: Scan, vitals: Vitals, notes: Notes, earliest: float, now: float) -> None:
+    def __init__(self, agent: Agent, scan: Scan, vitals: Vitals, notes: Notes, now: float) -> None:
         self.scan, self.usage = scan, dict[int, int]()
         self._lookout = registry.RUNTIMES[agent.runtime].lookout
-        self._vitals, self._notebook, self._earliest = vitals, Notebook(notes), earliest
+        self._vitals, self._notebook = vitals, Notebook(notes)
         self._latest = now
         with suppress(OSError):  # a record without a time is as old as its file
             self._latest = min(now, os.path.getmtime(scan.source.path))
@@ -170,7 +171,15 @@ class _Reading:
 
     def _time(self, record: Record, turns: list[Turn]) -> float:
         written = [*(record.get(key) for key in _TIME_KEYS), *(turn.time for turn in turns)]
-        return max(self._earliest, min(next(filter(None, map(parse_time, written)), self._latest), self._now))
+        return min(next(filter(None, map(self._moment, written)), self._latest), self._now)
+
+    def _moment(self, written: Any) -> float | None:
+        """A time without a zone is UTC or local, and taking it for hours older than it is would be a stall."""
+        as_utc = parse_time(written)
+        with suppress(TypeError, ValueError, OverflowError, OSError):
+            if as_utc and (moment := datetime.fromisoformat(written)).tzinfo is None:
+                return moment.timestamp() if as_utc < moment.timestamp() <= self._now else as_utc
+        return as_utc
 
 
 def _record(line: bytes | None) -> Record:

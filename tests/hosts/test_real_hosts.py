@@ -56,3 +56,31 @@ def test_openclaws_replies_and_messages_reach_others_only_after_approval():
         "states": ["done", "done"],
         "more": False,
     }
+
+
+def test_a_hung_openclaw_session_is_rotated_and_its_next_request_holds_the_handoff():
+    assert in_jail("openclaw", driver="drive_patrol.py") == {
+        "symptoms": ["stall"],
+        "handoff": True,
+        "old_context": False,
+        "confirmed": True,
+        "transcript_kept": True,
+    }
+
+
+def test_an_idle_openclaw_sub_agent_is_stopped():
+    assert in_jail("subagent", driver="drive_patrol.py") == {"reported": True, "stopped": True}
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex"])
+def test_a_killed_host_is_noticed_and_its_next_session_gets_the_handoff(host):
+    assert in_jail("killed", host, driver="drive_patrol.py") == {
+        "hung": ["stall"],
+        "killed": True,
+        "handoff": True,
+        "afterwards": [],
+    }
+
+
+def test_claude_code_at_a_permission_prompt_is_waiting():
+    assert in_jail("prompting", driver="drive_patrol.py") == {"state": "waiting", "symptoms": []}

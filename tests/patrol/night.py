@@ -1,5 +1,6 @@
 """Patrol on a clock of its own, with the real jobs run in this process."""
 
+import json
 import sys
 import time
 from datetime import UTC, datetime
@@ -36,7 +37,7 @@ class Night:
                 countersign.runner.run(number)
             with self.ledger.read() as tx:
                 assert [jobs.get(tx, each).error for each in waiting] == [None] * len(waiting)
-                waiting = [job.id for job in jobs.unfinished(tx, "recovery", "handoff", "watchdog")]
+                waiting = [job.id for job in jobs.startable(tx) if job.name in ("recovery", "handoff", "watchdog")]
                 receipt = jobs.get(tx, first).receipt
         return receipt
 
@@ -89,8 +90,6 @@ def script(path, body):
 
 
 def runs(path):
-    import json
-
     log = path.with_name(f"{path.name}.log")
     return [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
 

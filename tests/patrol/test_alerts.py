@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import time
 
 import pytest
@@ -5,8 +7,9 @@ from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
 from governance.api.app import create_app
+from governance.cli.terminal import seat
 from governance.config.local_time import local
-from governance.ledger import incidents, mutes
+from governance.ledger import incidents, jobs, mutes
 from governance.ledger.incidents import About
 from tests.fakes.telegram import refusal
 from tests.patrol.night import DAY, HOUR, MINUTE, hang
@@ -61,7 +64,7 @@ def test_a_reminder_comes_at_a_long_interval_and_a_mute_expires(world, night):
     assert night.messages() == ["⚠️ desk: Blind."]
     night.passes(6 * HOUR, step=HOUR)
     (reminder,) = night.messages()
-    assert reminder == "⏰ Still open\nFor 24 hours: scout: Blind.\nFor 24 hours: desk: Blind."
+    assert reminder == "⏰ Still open\nFor 1 day: scout: Blind.\nFor 1 day: desk: Blind."
 
 
 def test_away_holds_reminders_and_ends_with_one_summary(world, night):
@@ -127,8 +130,6 @@ def test_a_long_trouble_that_came_and_went_unseen_is_told_afterwards(night):
     ],
 )
 def test_phrases_are_read_as_people_type_them(world, phrase, answer):
-    from governance.cli.terminal import seat
-
     with (countersign := world.open()).ledger.write() as tx:
         heard = countersign.dialogue.hear(tx, seat(), phrase)
     assert answer in " ".join([*(each.text for each in heard.messages), *heard.errors])
@@ -155,9 +156,6 @@ def test_a_heartbeat_whose_progress_stands_still_is_a_stall(night, agent):
 
 
 def test_a_heartbeat_can_name_its_process_and_its_context(night, agent):
-    import subprocess
-    import sys
-
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as process:
         agent.post("/v1/heartbeat", json={"session": "a", "pid": process.pid})
         process.kill()
@@ -188,8 +186,6 @@ def test_status_and_metrics_give_state_context_incidents_and_entropy(world, phon
     assert scout["entropy"] == 2 * 1.5 + 8.5 + 5 and (world.root / "trend.png").read_bytes().startswith(b"\x89PNG")
     assert "scout: working, context 85%, 1 sub-agent, entropy 16.5; ⚠️ bloat" in phone.say("status")
     with (countersign := world.open()).ledger.read() as tx:
-        from governance.ledger import jobs
-
         drawing = [job.id for job in jobs.unfinished(tx, "chart")]
     countersign.wait_for(drawing)
     eventually(lambda: telegram.messages[-1].get("photo"))

@@ -3,11 +3,12 @@ import os
 import subprocess
 import sys
 import time
+from unittest import mock
 
 import pytest
 
 from governance.gates import payloads
-from tests.patrol.night import DAY, HOUR, MINUTE
+from tests.patrol.night import DAY, HOUR, MINUTE, runs, script
 from tests.runtimes.records import (
     claude_reply,
     claude_tool,
@@ -53,8 +54,6 @@ def test_a_hung_turn_is_one_alert_and_one_all_clear(world, night, runtime):
 def test_of_idle_waiting_quiet_parent_and_hung_only_the_last_is_acted_on(world, night):
     """Stall recovery elsewhere killed healthy long turns."""
     body = "import time\nopen(sys.argv[2], 'w').write(json.dumps({'time': %r, 'speaker': 'agent', 'text': 'Back.'}))"
-    from tests.patrol.night import runs, script
-
     command = script(world.root / "rotate", body % night.stamp(-10 * MINUTE))
     world.add_agent("scout", auto_rotate=True, rotate_command=[*command, "{session}", str(world.root / "new.jsonl")])
     for session in ("idle", "waiting", "parent", "hung"):
@@ -95,13 +94,17 @@ def test_old_abandoned_transcripts_are_no_stalls(world, night):
     assert night.symptoms() == []
 
 
-def test_a_clock_in_another_zone_is_no_stall(night):
-    night.say("agent", "Ready.", ago=5 * HOUR)
-    night.passes(30)
-    night.say("operator", "Go on.", ago=5 * HOUR)
-    night.now += 30
-    night.passes(5 * MINUTE)
-    assert night.symptoms() == []
+def test_a_local_time_without_its_zone_is_no_stall(night):
+    try:
+        with mock.patch.dict(os.environ, TZ="EST5"):
+            time.tzset()
+            night.say("operator", "Go on.", time=time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(night.now)))
+            night.passes(5 * MINUTE)
+            assert night.symptoms() == []
+            night.passes(6 * MINUTE)
+    finally:
+        time.tzset()
+    assert night.symptoms() == [("scout", "stall")]
 
 
 def test_nagging_and_resending_do_not_end_a_stall_or_put_it_off(night):

@@ -13,6 +13,7 @@ from governance.patrol.sentry import Sentry
 from governance.stack import service
 from tests.fakes.server import FakeServer
 from tests.patrol.night import MINUTE, runs, script
+from workers.sentry import watch_the_bot
 
 
 class Gateway(FakeServer):
@@ -131,8 +132,6 @@ def test_the_dead_mans_ping_is_withheld_while_a_part_is_down(world, night, monke
 
 
 def test_a_worker_notices_a_dead_bot_and_says_so_without_it(world, night, telegram):
-    from workers.sentry import watch_the_bot
-
     sentry = Sentry(is_bot=False, uptime=lambda: night.now)
 
     def look(seconds, beat=False):

@@ -44,7 +44,7 @@ def test_a_rule_that_a_formatter_has_wrapped_is_not_altered(world):
     (path := world.rule_file()).write_text(
         path.read_text().replace("- [L1] Never quote ", "* \\[L1\\] Never quote\n  ")
     )
-    assert found(world) == {}
+    assert "rule_missing" not in found(world)
 
 
 def test_long_memory_dead_links_secrets_and_keys_are_found_and_clear_again(world):

@@ -12,6 +12,7 @@ from governance.runtimes.openclaw.database import EventRows, session_entry
 from governance.runtimes.protocol import Source, Unreadable
 from governance.runtimes.reader import field, text_of, token_sum
 
+_OVERFLOW_NOTICE = "Context overflow: prompt too large"  # some versions write it as if the model had said it
 _OVER = ("done", "failed", "killed", "timeout")
 
 
@@ -30,6 +31,8 @@ class OpenClawLookout:
             yield Sign("usage", count=token_sum(field(message, "usage"), "totalTokens"))
             if field(message, "stopReason") == "error":
                 yield failure(field(message, "errorMessage"))
+            elif (text := text_of(field(message, "content"))).startswith(_OVERFLOW_NOTICE):
+                yield Sign("overflow", text)
             elif field(message, "stopReason") == "aborted":
                 yield Sign("end")
         elif field(message, "details", "status") in ("approval-pending", "yielded"):
