@@ -20,6 +20,7 @@ from governance.patrol import autopilot, handoffs, offers, recoveries, sessions,
 from governance.patrol.recoveries import Action
 from governance.patrol.sessions import Session
 from governance.patrol.symptoms import ALL_CLEAR, IDLE_SUBAGENT
+from governance.patrol.vitals import Vitals
 from governance.review import proposals
 from governance.stack.programs import PART_NAMES
 from governance.text.normalise import plural
@@ -101,7 +102,7 @@ class IncidentTalk:
         name = named.about.target if named and named.agent == FLEET else text
         service = next((each for each in (*gateways, *PART_NAMES) if each.lower() == name.lower()), None)
         if service is None or (service not in gateways and service in self._fleet.agents):
-            session, incident = self._session(text)
+            session, incident = self._session(text, may_be_none=True)
             if not self._fleet.agents[session.agent].restart_command:
                 raise CountersignError(f"Set agents.{session.agent}.restart_command in fleet.yaml to say how.")
             return self._order(session, "restart", incident, "Restarting")
@@ -138,10 +139,11 @@ class IncidentTalk:
         if recoveries.is_under_way(self._tx, session.agent, session.id):
             return say(f"I am at work on {session.name} already, and will say how it ends.")
         job_id = autopilot.order_for_session(self._tx, self._fleet, session, action, incident, self._seat.actor)
-        text = f"{doing} {session.name} of {session.agent}. I will say when that is confirmed."
+        what = session.agent if action == "restart" else f"session {session.name} of {session.agent}"
+        text = f"{doing} {what}. I will say when that is confirmed."
         return Answer([Message(text)], job_ids=[job_id])
 
-    def _session(self, text: str, *symptoms: str) -> tuple[Session, Incident | None]:
+    def _session(self, text: str, *symptoms: str, may_be_none: bool = False) -> tuple[Session, Incident | None]:
         """The one that an incident is about. For an agent, the one in trouble, or else its latest."""
         if (incident := self._incident(text)) and incident.resolved_at:
             raise CountersignError(f"{incident.id} is over, so nothing changed.")
@@ -153,6 +155,8 @@ class IncidentTalk:
         for each in sessions.last_surveyed(self._tx, self._fleet, self._home)[agent]:
             if each.id == incident.about.target if incident else not each.vitals.is_subagent:
                 return each, incident
+        if may_be_none:
+            return Session(agent, agent, Vitals()), None
         raise CountersignError(f"Patrol has seen no such session of {agent} in the last two days.")
 
     def _incident(self, text: str) -> Incident | None:

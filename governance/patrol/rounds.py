@@ -123,7 +123,7 @@ class Round:
             if outcome := self._outcome(tx, recovery, by_agent.get(recovery.agent, [])):
                 recoveries.succeed(tx, recovery, outcome)
             elif tx.now > recovery.deadline:
-                autopilot.note_failure(tx, self._fleet, recovery, "nothing has answered since")
+                autopilot.note_failure(tx, self._fleet, recovery, "its command ran, but nothing has answered since")
 
     def _outcome(self, tx: Tx, recovery: Recovery, own: list[Session]) -> str | None:
         """What shows that it worked. A command that ended well shows nothing."""

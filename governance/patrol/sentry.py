@@ -51,11 +51,10 @@ class Sentry:
         states, now = self._states(ledger, fleet, home, settings), self._uptime()
         self._seen_up |= {name for name, state in states.items() if state != health.DOWN}
         self._down_since = {name: self._down_since.get(name, now) for name, s in states.items() if s == health.DOWN}
-        down = [
-            name
-            for name, since in self._down_since.items()
-            if now - since >= (GRACE_SECONDS if name in self._seen_up else START_SECONDS)
-        ]
+        late = [name for name, since in self._down_since.items() if now - since >= GRACE_SECONDS]
+        # One that has never been up may be slow to start, unless it has no process at all.
+        starting = (supervisor.parts(home) or states).keys() - self._seen_up if late else set()
+        down = [name for name in late if name not in starting or now - self._down_since[name] >= START_SECONDS]
         self._end_hung(home, [name for name, since in self._down_since.items() if now - since >= HUNG_SECONDS])
         with ledger.read() as tx:
             is_open = incidents.find_open(tx, FLEET, self._symptom) is not None

@@ -56,6 +56,7 @@ def openclaw(stack):
     wait(lambda: not symptoms())
     following = requests()[before]
     database = sqlite3.connect(f"file:{HOME}/.openclaw/agents/main/agent/openclaw-agent.sqlite?mode=ro", uri=True)
+    events = database.execute("SELECT event_json FROM transcript_events").fetchall()
     return seen | {
         "handoff": "countersign-handoff" in following and "1,240.50 EUR" in following,
         "old_context": "OLD-CONTEXT" in following,

@@ -170,7 +170,7 @@ def test_a_command_that_ends_well_but_changes_nothing_is_a_failure(world, night)
     night.say("operator", "Go on.", ago=HOUR)
     night.passes(6 * MINUTE)
     (alert,) = night.messages()
-    assert "Rotation failed: nothing has answered since. I try up to 2 more times." in alert
+    assert "Rotation failed: its command ran, but nothing has answered since. I try up to 2 more times." in alert
 
 
 def test_a_session_that_comes_back_while_its_handoff_is_written_is_left_alone(world, model, night):

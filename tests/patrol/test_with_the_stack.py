@@ -71,7 +71,8 @@ def test_the_drill_kills_every_part_and_each_comes_back(world, telegram):
         os.kill(int((world.root / "gateway.pid").read_text()), signal.SIGTERM)
     parts = "redis chroma api scheduler worker-local worker-model bot supervisord claw".split()
     assert [each["part"] for each in json.loads(done.stdout) if each["passed"]] == parts
-    assert [each["text"][:17] for each in telegram.messages[:2]] == ["⚠️ Gateway claw i", "✅ Gateway claw wa"]
+    assert len(telegram.containing("Gateway claw is down")) == len(telegram.containing("claw was restarted")) == 1
+    assert len(telegram.messages) == 3, "a part that supervisord has revived is no news"
 
 
 def test_the_bot_reports_what_supervisord_cannot_revive(world, telegram):
@@ -79,10 +80,9 @@ def test_the_bot_reports_what_supervisord_cannot_revive(world, telegram):
         parts = supervisor.parts(world.home)
         (supervisord := parts["redis"].parent()).suspend()
         try:
-            eventually(lambda: telegram.polls[5:])  # by now the bot has seen every part up
             for name in ("redis", "scheduler", "worker-local"):
                 parts[name].kill()
-            eventually(lambda: telegram.containing("redis, scheduler, worker-local are down"), 120)
+            eventually(lambda: telegram.containing("redis, scheduler, worker-local are down"), 60)
         finally:
             supervisord.resume()
         eventually(lambda: telegram.containing("Every part of Countersign is up again"))
