@@ -52,8 +52,10 @@ class Examination:
         is_abandoned = self.now - vitals.active_at > self.fleet.supervision.abandoned_after + self._patience
         found = list(self._of_subagent() if vitals.is_subagent else self._of_session())
         found = [each for each in found if not is_abandoned or each.symptom in self.open_since]
-        # One trouble has one card: the first is the cause of the others.
-        return [each for each in found if each.symptom in self.open_since][:1] or found[:1]
+        # One trouble has one card, that of its first symptom. Bloat may have had none, so it hides nothing.
+        troubles = [each for each in found if each.symptom != BLOAT]
+        trouble = [each for each in troubles if each.symptom in self.open_since][:1] or troubles[:1]
+        return trouble + [each for each in found if each.symptom == BLOAT and (BLOAT in self.open_since or not trouble)]
 
     def _of_subagent(self) -> Iterator[Finding]:
         session = self.session

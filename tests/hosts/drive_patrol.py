@@ -61,9 +61,7 @@ def openclaw(stack):
         "handoff": "countersign-handoff" in following and "1,240.50 EUR" in following,
         "old_context": "OLD-CONTEXT" in following,
         "confirmed": ledger("SELECT state FROM recovery") == ["done"],
-        "transcript_kept": any(
-            TASK in str(row) for row in database.execute("SELECT event_json FROM transcript_events")
-        ),
+        "transcript_kept": TASK in str(events),
     }
 
 
@@ -85,18 +83,25 @@ def killed(stack, host):
     start_api(stack)
     script(HANG=HANGS, AFTER=[{"text": "Carrying on."}], **{"</countersign-handoff>": [{"text": "Carrying on."}]})
     program = ("claude", "-p", "--model", "claude-sonnet-4-5") if host == "claude-code" else ("codex", "exec")
-    process = psutil.Process(begin(stack, *program, TASK).pid)
-    wait(symptoms)
-    seen = {"hung": symptoms()}
-    for each in [*process.children(recursive=True), process]:
-        each.kill()
-    time.sleep(1)
-    seen["killed"] = "dead_process" in symptoms()
+
+    def hang_until(condition):
+        process = psutil.Process(begin(stack, *program, TASK).pid)
+        wait(condition)
+        found = symptoms()
+        for each in [*process.children(recursive=True), process]:
+            each.kill()
+        time.sleep(1)
+        return found
+
+    seen = {"hung": hang_until(symptoms)}
     countersign("rotate", "scout")
     before = len(requests())
     turn("AFTER")
     seen["handoff"] = any("countersign-handoff" in each and "1,240.50 EUR" in each for each in requests()[before:])
-    return seen | {"afterwards": symptoms()}
+    seen["afterwards"], before = symptoms(), len(requests())
+    configure(host, stall_after="10m")
+    hang_until(lambda: requests()[before:])
+    return seen | {"killed": symptoms() == ["dead_process"]}
 
 
 def prompting(stack):

@@ -45,6 +45,12 @@ def test_bloat_is_counted_from_tokens_and_a_host_that_compacts_itself_pages_nobo
     assert night.symptoms() == [] and night.messages() == []
 
 
+def test_bloat_that_pages_nobody_does_not_hide_a_stall(night, desk):
+    desk(reply(170_000), claude_typed("Go."))
+    night.passes(11 * MINUTE)
+    assert night.symptoms() == [("desk", "bloat"), ("desk", "stall")] and len(night.messages()) == 1
+
+
 def test_bloat_that_compacting_did_not_help_gets_a_message(night, desk):
     desk(claude_typed("Go."), reply(190_000), COMPACTION, reply(180_000))
     night.passes(0)
