@@ -38,7 +38,7 @@ def changes_notice(tx: Tx, since: float) -> Message | None:
             shown.append(each)
     choices = tuple(row for each in shown for row in change_cards.buttons(each, named=True))
     if len(shown) < len(new):
-        lines.append(f"{PHONE.phrase('changes')} shows {'all ' + str(len(new)) if new[1:] else 'it'} in full.")
+        lines.append(f"{PHONE.phrase('changes')} shows {plural(len(new), 'change')} in full.")
         choices += ((("Show changes", "changes"),),)
     return Message("\n".join(lines), choices, tuple(each.id for each in shown))
 
