@@ -1,0 +1,156 @@
+"""What is wrong inside the files that an agent loads: cut-off parts, addresses, duplicates and contradictions."""
+
+import ipaddress
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import accumulate, combinations
+
+from governance.config.fleet import Agent
+from governance.learning import likeness
+from governance.patrol import checks
+from governance.patrol.checks import Problem
+from governance.patrol.own_files import OwnFile, name_of
+from governance.runtimes.protocol import RuleFile
+from governance.text.normalise import clip, fingerprint, fold, plural, utf16_length, words
+from governance.text.redaction import redact
+
+NOT_LOADED, PUBLIC_IP, DUPLICATE, CONTRADICTION = "not_loaded", "public_ip", "duplicate", "contradiction"
+CLAUDE_MEMORY_LINES, CLAUDE_MEMORY_BYTES, OPENCLAW_USER_CHARS = 200, 25_000, 4000
+MAX_STATEMENTS = 5000
+_NEARLY_THE_SAME = 0.88
+_MOST_SHARING_A_WORD = 12
+_ADDRESS = re.compile(
+    r"(?<![\w.:/-])(?:\d{1,3}\.){3}\d{1,3}(?![\w-]|\.\d)|(?<=//)(?:\d{1,3}\.){3}\d{1,3}\b|\b[23][0-9a-f]{3}:[0-9a-f:]{6,}"
+)
+_VERSION = re.compile(r"(?i)(?:version|release|build|\bv|section|==|>=)\W{0,3}$")
+_RESOLVERS = {"1.1.1.1", "1.0.0.1", "8.8.8.8", "8.8.4.4", "9.9.9.9"}
+_BULLET = re.compile(r"^(?:[-*+•]|\d+[.)])\s+")
+_SETTING = re.compile(r"(?i)(.{3,80}?)(?::| is| are| prefers?| lives in| works at| defaults to| runs on) (.{1,60})")
+_DATED = re.compile(r"\d{4}-\d\d-\d\d")
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    where: str
+    text: str
+    place: tuple[str, str]  # its file, and the heading above it
+    is_memory: bool
+
+    def __str__(self) -> str:
+        return f"“{clip(self.text, 90)}” ({self.where})"
+
+
+def not_loaded(agent: Agent, file: OwnFile, rule_limit: RuleFile, loaded: set[str]) -> Iterator[Problem]:
+    """`loaded` has the names of the instruction files that the host takes."""
+    name, lines, is_top = (
+        name_of(agent, file.path),
+        file.text.splitlines(keepends=True),
+        file.path.parent == agent.workspace.resolve(),
+    )
+    if is_top and file.path.name == "AGENTS.md" and file.path.name not in loaded and checks.substance(file):
+        yield Problem(NOT_LOADED, name, f"never loaded: {' and '.join(sorted(loaded))} takes its place")
+        return
+    size, cap = (
+        (len(file.content), rule_limit.cap) if agent.runtime == "codex" else (utf16_length(file.text), rule_limit.cap)
+    )
+    if agent.runtime == "claude-code" and file.path.name == "MEMORY.md" and not is_top:
+        kept = min(CLAUDE_MEMORY_LINES, _lines_within(lines, CLAUDE_MEMORY_BYTES))
+    elif agent.runtime == "codex" and file.path == rule_limit.path.resolve() and cap is not None:
+        kept = _lines_within(lines, cap)
+    elif agent.runtime == "openclaw" and is_top and cap is not None:
+        if size > (cap := min(cap, OPENCLAW_USER_CHARS) if file.path.name == "USER.md" else cap):
+            yield Problem(NOT_LOADED, name, f"{size:,} characters, of which at most {cap:,} load; the middle is cut")
+        return
+    else:
+        return
+    if "".join(lines[kept:]).strip():
+        lost = plural(len(lines) - kept, "line")
+        yield Problem(NOT_LOADED, name, f"the last {lost}, from line {kept + 1:,}, where the newest usually are")
+
+
+def public_addresses(agent: Agent, file: OwnFile) -> Iterator[Problem]:
+    for number, line in enumerate(file.lines, 1):
+        for found in _ADDRESS.finditer(line[:5000]):
+            with suppress(ValueError):
+                address = ipaddress.ip_address(found[0])
+                is_version = _VERSION.search(line[max(0, found.start() - 12) : found.start()])
+                if address.is_global and not (address.is_multicast or is_version or found[0] in _RESOLVERS):
+                    yield Problem(PUBLIC_IP, name_of(agent, file.path), f"line {number}: {address}")
+
+
+def statements(agent: Agent, files: list[OwnFile]) -> list[Statement]:
+    """Prose and bullets. Code, tables and daily notes repeat themselves by nature."""
+    found = []
+    for file in (each for each in files if not _DATED.search(each.path.name)):
+        name, said, heading, in_code = name_of(agent, file.path), dict(checks.substance(file)), "", False
+        for number, line in enumerate(map(str.strip, file.lines), 1):
+            in_code ^= line.startswith(("```", "~~~"))
+            heading = line if line.startswith("#") and not in_code else heading
+            if number in said and not in_code and not line.startswith(("|", "```", "~~~")) and len(line) <= 500:
+                text = fold(redact(_BULLET.sub("", line))).replace("**", "")
+                found.append(Statement(f"{name}:{number}", text, (name, heading), file.role == "memory"))
+    return found[:MAX_STATEMENTS]
+
+
+def repeats_and_conflicts(said: list[Statement]) -> Iterator[Problem]:
+    alike: dict[str, list[Statement]] = defaultdict(list)
+    for each in said:
+        alike[fingerprint(each.text)].append(each)
+    for first, *rest in alike.values():
+        # A short line under several headings is a form that was filled in, not a note made twice.
+        if rest and len(words(first.text)) >= 3 and (len(words(first.text)) >= 5 or not _SETTING.fullmatch(first.text)):
+            yield Problem(DUPLICATE, first.where, f"“{clip(first.text, 90)}”, again at {_places(rest)}")
+    for one, other in _pairs_with_a_rare_word([first for first, *_ in alike.values()]):
+        if likeness.plainly_reverses(one.text, other.text) or _sets_two_values(one, other):
+            yield Problem(CONTRADICTION, one.where, f"“{clip(one.text, 90)}” against {other}")
+        elif _is_nearly_the_same(one.text, other.text):
+            yield Problem(DUPLICATE, one.where, f"“{clip(one.text, 90)}”, nearly the same as {other}")
+
+
+def _pairs_with_a_rare_word(said: list[Statement]) -> Iterator[tuple[Statement, Statement]]:
+    """Comparing every pair would take minutes in a long file."""
+    holders: dict[str, list[int]] = defaultdict(list)
+    for at, each in enumerate(said):
+        for word in {word[:5] for word in words(each.text)}:
+            holders[word].append(at)
+    shared: dict[tuple[int, int], int] = defaultdict(int)
+    for pair in (pair for ats in holders.values() if len(ats) <= _MOST_SHARING_A_WORD for pair in combinations(ats, 2)):
+        shared[pair] += 1
+    for (one, other), count in sorted(shared.items()):
+        if count >= 2 or len(said[one].text) < 60:
+            yield said[one], said[other]
+
+
+def _sets_two_values(one: Statement, other: Statement) -> bool:
+    first, second = _SETTING.fullmatch(one.text), _SETTING.fullmatch(other.text)
+    if not (first and second) or fingerprint(one.text[: first.start(2)]) != fingerprint(other.text[: second.start(2)]):
+        return False
+    values = [set(words(each[2])) for each in (first, second)]
+    is_label = one.text[first.end(1)] == ":"
+    # "Status: …" under two headings is about two things; "Dana is tall" and "Dana is late" are both true.
+    is_one_entry = one.is_memory and one.place == other.place
+    is_comparable = is_one_entry if is_label else not one.text[first.end(1) :].startswith((" is", " are"))
+    has_figures = all(any(word[0].isdigit() for word in value) for value in values) and not is_label
+    is_short = max(map(len, values)) <= 5 and not (values[0] <= values[1] or values[1] <= values[0])
+    return is_short and (is_comparable or has_figures)
+
+
+def _is_nearly_the_same(one: str, other: str) -> bool:
+    has_same_details = set(re.findall(r"\d+|`[^`]*`|\(\S*\)", one)) == set(re.findall(r"\d+|`[^`]*`|\(\S*\)", other))
+    return (
+        has_same_details
+        and "://" not in one
+        and len(words(one)) >= 4
+        and likeness.similarity(one, other) >= _NEARLY_THE_SAME
+    )
+
+
+def _lines_within(lines: list[str], size_bytes: int) -> int:
+    return sum(total <= size_bytes for total in accumulate(len(line.encode()) for line in lines))
+
+
+def _places(said: list[Statement]) -> str:
+    return ", ".join(each.where for each in said[:3]) + (f" and {len(said) - 3} more" if said[3:] else "")
