@@ -8,6 +8,7 @@ from pydantic import Field
 from tzlocal import get_localzone
 
 from governance.config.gates import Gate, Limits, Sender, Wake
+from governance.config.memory import Contract, MemoryPolicy, Source
 from governance.config.supervision import SupervisedAgent, Supervision
 from governance.config.values import (
     AgentName,
@@ -26,7 +27,7 @@ from governance.config.values import (
 RuntimeName = Literal["claude-code", "openclaw", "codex", "generic"]
 ProviderName = Literal["anthropic", "claude-cli", "openai", "none"]
 HeadlessSpeaker = Literal["operator", "automation"]
-RESERVED_SECTIONS = ("freshness", "sources", "topology")
+RESERVED_SECTIONS = ("topology",)
 
 
 class Agent(SupervisedAgent):
@@ -64,6 +65,7 @@ class Models(Section):
 class Schedule(Section):
     timezone: ZoneName | None = None
     reflector: TimeOfDay = time(4, 10)
+    consolidator: TimeOfDay = time(5, 30)
     digest: TimeOfDay = time(8, 0)
     quiet_hours: SpanOfDay = (time(22), time(7))
 
@@ -82,7 +84,8 @@ class Fleet(Section):
     senders: dict[str, Sender] = {}
     limits: Limits = Limits()
     supervision: Supervision = Supervision()
-    # Accepted so that a file which has them loads; nothing acts on them, and `doctor` says so.
-    freshness: dict[str, Any] = {}
-    sources: dict[str, Any] = {}
+    memory: MemoryPolicy = MemoryPolicy()
+    freshness: dict[str, Contract] = {}
+    sources: dict[str, Source] = {}
+    # Accepted so that a file which has it loads; nothing acts on it, and `doctor` says so.
     topology: dict[str, Any] = {}

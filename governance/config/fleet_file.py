@@ -29,6 +29,7 @@ def load_fleet(path: Path) -> Fleet:
             document.complain(tuple(str(part) for part in error["loc"] if part != "[key]"), cause(error))
     else:
         _check_together(fleet, document)
+        _check_memory(fleet, document)
     if document.problems:
         raise ConfigError(redact("\n".join(document.problems[:20])))
     return fleet
@@ -50,6 +51,17 @@ def _check_together(fleet: Fleet, document: "_Document") -> None:
         if name not in gateways or not gateways[name].restart_command:
             problem = f"{name} is not a gateway with a restart_command under supervision.watchdog.gateways."
             document.complain(("supervision", "resource_monitor", "restart"), problem)
+
+
+def _check_memory(fleet: Fleet, document: "_Document") -> None:
+    for domain, contract in fleet.freshness.items():
+        if contract.primary is not None and contract.primary not in fleet.sources:
+            problem = f"{contract.primary} is not under `sources`.{did_you_mean(contract.primary, fleet.sources)}"
+            document.complain(("freshness", domain, "primary"), problem)
+    for group, members in fleet.memory.groups.items():
+        for stray in (each for each in members if each not in fleet.agents):
+            problem = f"{stray} is not under `agents`.{did_you_mean(stray, fleet.agents)}"
+            document.complain(("memory", "groups", group), problem)
 
 
 class _Document:

@@ -5,8 +5,9 @@ from decimal import Decimal
 from governance.config.fleet import Fleet
 from governance.config.local_time import day_of
 from governance.errors import CountersignError
-from governance.gates import holds, payloads, teaching
+from governance.gates import claims, holds, payloads, teaching
 from governance.gates.payloads import DRAFT, PAYMENT, Payload
+from governance.ledger import facts
 from governance.ledger.database import Tx
 from governance.ledger.schema import hold
 from governance.ledger.schema import proposal as proposal_table
@@ -69,6 +70,7 @@ def edit(tx: Tx, original: Proposal, actor: str, body: str) -> Proposal:
     edited = holds.stage(
         tx, original.agent, payload.with_body(body, original.id), holds.get(tx, original.id).session, actor
     )
+    claims.inherit(tx, original, edited)
     proposals.decide(tx, original, "superseded", actor, superseded_by=edited.id)
     holds.update(tx, original.id, deadline=None)
     teaching.from_edit(tx, original, body)
@@ -83,6 +85,8 @@ def revive(tx: Tx, proposal: Proposal, actor: str) -> bool:
     """A draft that did not go out waits again, for a new decision. A payment has to be proposed anew."""
     if proposal.kind != DRAFT or proposal.state not in ("expired", "failed", "rejected", "undone"):
         return False
+    if facts.get(tx, f"purged:{proposal.id}"):
+        raise CountersignError(f"A secret was purged from {proposal.id}. {proposal.agent} has to propose it again.")
     own = holds.get(tx, proposal.id)
     if (newest := holds.find(tx, hold.c.agent == own.agent, hold.c.identity == own.identity)[0]) != own:
         raise CountersignError(f"{proposal.agent} has proposed the same again as {newest.proposal_id}. See that one.")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,8 +13,9 @@ from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.settings import Settings
 from governance.errors import BadRequest, Conflict, NotFound, TooMany
-from governance.gates import attachments, flood, holds, notices, outcomes, payloads, senders
+from governance.gates import attachments, claims, flood, holds, notices, outcomes, payloads, senders
 from governance.gates.attachments import Attachment
+from governance.gates.claims import Cited, Claims
 from governance.gates.payloads import DRAFT, KINDS, PAYMENT, Payload
 from governance.gates.policy import compile_policy
 from governance.hook import matching
@@ -56,7 +57,19 @@ class Desk:
     home: Home
     card: Callable[[Tx, Proposal], Message]
 
-    def propose(self, agent: str, payload: Payload, session: str | None = None, key: str | None = None) -> Proposal:
+    @property
+    def claims(self) -> Claims:
+        return Claims(self.ledger, self.fleet, self.home, self.card)
+
+    def propose(
+        self,
+        agent: str,
+        payload: Payload,
+        session: str | None = None,
+        key: str | None = None,
+        cites: Sequence[str] = (),
+    ) -> Proposal:
+        cited = self.claims.behind(agent, session, payload, cites)
         with self.ledger.write() as tx:
             outcomes.pass_deadlines(tx)
             mine = (request_key.c.agent == agent, request_key.c.key == key)
@@ -64,7 +77,7 @@ class Desk:
                 if known["identity"] != payload.identity:
                     raise Conflict("This Idempotency-Key was used with another payload.")
                 return proposals.require(tx, known["proposal_id"])
-            found = self._standing(tx, agent, payload) or self._stage(tx, agent, payload, session, {})
+            found = self._standing(tx, agent, payload) or self._stage(tx, agent, payload, session, {}, cited)
             if key and isinstance(found, Proposal):
                 tx.insert(request_key, agent=agent, key=key, identity=payload.identity, proposal_id=found.id)
         if isinstance(found, TooMany):
@@ -87,11 +100,15 @@ class Desk:
         sender = self.fleet.senders.get(gate["name"])
         route = gate["name"] if sender and senders.can_send(sender, payload) else None
         payload = msgspec.structs.replace(payload, sender=route, cwd=cwd if payload.command and files else None)
+        with self.ledger.read() as tx:
+            permitted = _permitted(tx, agent, payload)
+        self.claims.recheck(hold.c.proposal_id.in_(permitted))
+        cited = {} if permitted else self.claims.behind(agent, call.session, payload)
         with self.ledger.write() as tx:
             outcomes.pass_deadlines(tx)
             if request := _request_carried_out(tx, agent, payload, call):
                 return Ruling("allow", request.id, request.state)
-            found = self._standing(tx, agent, payload) or self._stage(tx, agent, payload, call.session, files)
+            found = self._standing(tx, agent, payload) or self._stage(tx, agent, payload, call.session, files, cited)
             if isinstance(found, Proposal):
                 return self._ruling(tx, found, payload, call)
         raise found
@@ -106,6 +123,7 @@ class Desk:
             return _own(tx, agent, proposal_id)
 
     def redeem(self, agent: str, proposal_id: str) -> dict[str, Any]:
+        self.claims.recheck(hold.c.agent == agent, hold.c.proposal_id == proposal_id.upper(), hold.c.approved_at > 0)
         with self.ledger.write() as tx:
             outcomes.pass_deadlines(tx)
             found = _own(tx, agent, proposal_id)
@@ -152,12 +170,13 @@ class Desk:
         return None
 
     def _stage(
-        self, tx: Tx, agent: str, payload: Payload, session: str | None, files: dict[Attachment, bytes]
+        self, tx: Tx, agent: str, payload: Payload, session: str | None, files: dict[Attachment, bytes], cited: Cited
     ) -> Proposal | TooMany:
         if refusal := flood.refusal(tx, self.fleet, agent):
             return refusal
         attachments.keep(self.home, files)
         staged = holds.stage(tx, agent, payload, session)
+        claims.cite(tx, self.fleet, staged, cited)
         if not flood.is_flooding(tx, agent):
             outbox.add(tx, self.card(tx, staged), key=flood.cards_key(agent))
         return staged
@@ -172,6 +191,19 @@ class Desk:
         if call.session and call.session != held.session and proposal.state == "pending":
             tx.change(sa.update(hold).where(hold.c.proposal_id == proposal.id).values(session=call.session))
         return Ruling("hold", proposal.id, proposal.state, notices.why_held(proposal, held))
+
+
+def _permitted(tx: Tx, agent: str, payload: Payload) -> list[str]:
+    """The unused approvals that this call might spend."""
+    unused = holds.find(
+        tx, hold.c.agent == agent, hold.c.approved_at > 0, hold.c.used_at.is_(None), hold.c.deadline > 0
+    )
+    approved = ((each, payloads.of(proposals.require(tx, each.proposal_id))) for each in unused)
+    return [
+        own.proposal_id
+        for own, asked in approved
+        if own.identity == payload.identity or asked.is_carried_out_by(payload)
+    ]
 
 
 def _request_carried_out(tx: Tx, agent: str, payload: Payload, call: Call) -> Proposal | None:

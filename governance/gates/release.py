@@ -9,9 +9,11 @@ from governance.config.home import Home
 from governance.config.settings import Settings
 from governance.errors import CountersignError
 from governance.gates import holds, notices, outcomes, payloads, senders
+from governance.gates.claims import Claims
 from governance.ledger import audit, facts
 from governance.ledger.database import Ledger
 from governance.ledger.jobs import Job, Receipt
+from governance.ledger.schema import hold as hold_table
 from governance.review import proposals
 from governance.review.proposals import Proposal
 
@@ -25,10 +27,12 @@ class Release:
     settings: Settings
     home: Home
     wake: Wake
+    claims: Claims
 
     def run(self, job: Job) -> Receipt:
         if "id" not in job.args:
             raise CountersignError("A release follows `send` or `confirm`, and cannot be run by itself.")
+        doubted = self.claims.recheck(hold_table.c.proposal_id == job.args["id"])
         with self.ledger.write() as tx:
             outcomes.pass_deadlines(tx)
             proposal = proposals.require(tx, job.args["id"])
@@ -40,7 +44,7 @@ class Release:
                 holds.use(tx, proposal, holds.SENDER) if sender else proposal.state == "approved" and not hold.used_at
             )
             key = f"{proposal.id}-{facts.identity(tx)}-{proposal.digest[:12]}"
-        problem = ""
+        problem = "It is held back: a fact in it is now in doubt. Read it again." if doubted else ""
         if may_go and sender:
             self._send(proposal, sender, key)
         elif may_go:

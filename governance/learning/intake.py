@@ -17,10 +17,10 @@ from governance.runtimes.turns import Turn
 
 class Intake:
     def __init__(self, ledger: Ledger, fleet: Fleet, home: Home) -> None:
-        self._ledger, self._fleet, self._home = ledger, fleet, home
+        self._ledger, self._fleet, self.home = ledger, fleet, home
 
     def sweep(self, agent: str) -> SweepResult:
-        with self._home.lock(f"sweep:{agent}"), _without_cycle_collection():
+        with self.home.lock(f"sweep:{agent}"), _without_cycle_collection():
             return Sweep(self._ledger, self._fleet, agent, Picker(self._ledger, agent)).run()
 
     def reopen(self, agent: str, states: Collection[str], since: float) -> None:

@@ -1,19 +1,28 @@
 """Picks the passages that matter as turns go by: the operator's words, refusals, a failure and its fix."""
 
+import re
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 
+from governance.hook.outside import is_outside_tool, outside_command
 from governance.learning import cues, passages
-from governance.learning.entries import context_entry, operator_entry
+from governance.learning.entries import call_text, context_entry, operator_entry
 from governance.learning.passages import Entry, Kind, Passage
 from governance.ledger.database import Ledger, Tx
-from governance.runtimes.turns import Turn
+from governance.memory import runs, usage
+from governance.memory.passing import Outages
+from governance.runtimes.turns import Turn, parse_time
+from governance.text.redaction import excerpt
 
 _REFUSED, _FIXED, _EXPLAINED, _AFTER_A_STOP = 50, 30, 5, 60
 _MAX_EPISODE_ENTRIES = 8
 _MAX_OPEN_CALLS = 64
 _SPILL_AFTER = 2000
+_SHELLS = frozenset(("Bash", "bash", "exec", "exec_command", "shell", "shell_command", "local_shell"))
+_PROGRAM = re.compile(r"(?:^(?:command|cmd)=|&& |; |\| )(?:(?:npx|uvx|sudo|uv run) )?([\w./-]+)", re.MULTILINE)
+_is_outside_tool = lru_cache(maxsize=512)(is_outside_tool)
 
 
 class _Context(msgspec.Struct, omit_defaults=True):
@@ -28,6 +37,10 @@ class Picker:
     def __init__(self, ledger: Ledger, agent: str, *, may_spill: bool = True) -> None:
         self._ledger, self._agent, self._may_spill = ledger, agent, may_spill
         self.found: list[Passage] = []
+        self._outside: dict[str, tuple[str, float | None]] = {}  # by session: what it first read from outside
+        self._active_at: list[float] = []
+        with ledger.read() as tx:
+            self._outages = Outages(tx, agent)
         self.begin("", None)
 
     def begin(self, session_id: str, context: Any) -> None:
@@ -38,6 +51,7 @@ class Picker:
         self._episode = saved.episode
         self._stopped = saved.stopped
         self._calls: dict[str, Turn] = {}
+        self._is_exposed = False
 
     def see(self, turn: Turn) -> None:
         speaker = turn.speaker
@@ -62,6 +76,16 @@ class Picker:
     def save(self, tx: Tx) -> None:
         passages.enqueue(tx, self._agent, self.found)
         self.found = []
+        for session_id, (outside, at) in self._outside.items():
+            runs.note(tx, self._agent, session_id, outside, at)
+        usage.note_active(tx, self._agent, self._active_at)
+        self._outside, self._active_at = {}, []
+        self._outages.save(tx)
+
+    def _read_outside(self, what: str, turn: Turn) -> None:
+        if what and not self._is_exposed:
+            self._is_exposed = True
+            self._outside.setdefault(self._session_id, (excerpt(what, 80), parse_time(turn.time)))
 
     def _agent_turn(self, turn: Turn) -> None:
         self._lead = turn
@@ -69,6 +93,8 @@ class Picker:
             if len(self._calls) > _MAX_OPEN_CALLS:
                 self._calls.clear()
             self._calls[turn.call_id] = turn
+            if not self._is_exposed and (turn.tool in _SHELLS or _is_outside_tool(turn.tool)):
+                self._read_outside(outside_command(turn.text) if turn.tool in _SHELLS else turn.tool, turn)
         elif self._episode:
             self._extend(context_entry("agent", turn, self._session_id))
         if self._episode and _is_fixed(self._episode[:-1] if turn.act != "call" else self._episode):
@@ -78,7 +104,11 @@ class Picker:
         made = self._calls.pop(turn.call_id, None)
         if turn.act != "ok" and "Countersign" in turn.text[:200]:
             return  # our own gate speaking
+        if not turn.call_id and (not turn.tool or _is_outside_tool(turn.tool)):  # a generic one, which has no call
+            self._read_outside(turn.tool or "the output of a tool that is not named", turn)
         if turn.act == "ok":
+            if self._outages:
+                self._saw_success(made, turn)
             # Only the tool that failed can show the fix; looking around in between is left out.
             tool = made.tool if made else turn.tool
             if not self._episode or _is_fixed(self._episode) or (tool and tool not in _failed_tools(self._episode)):
@@ -96,8 +126,18 @@ class Picker:
         self._extend(context_entry(role, turn, self._session_id, call))
         self._stopped = turn.act == "refused"
 
+    def _saw_success(self, call: Turn | None, result: Turn) -> None:
+        tool = call.tool if call else result.tool or result.text[:80]
+        commands = call_text(call)[:500] if call and tool in _SHELLS else ""
+        programs = " ".join(_PROGRAM.findall(commands))  # `which chromium` succeeds without running it
+        self._outages.saw_success(tool, programs, parse_time(result.time) or self._ledger.clock())
+
     def _operator_turn(self, turn: Turn) -> None:
         entry = operator_entry(turn, self._session_id)
+        if entry.at:
+            self._active_at.append(entry.at)
+        if turn.doubt == "forwarded":
+            self._read_outside("a forwarded message", turn)
         lead = self._lead_entry()
         before = [lead] if lead else []
         if self._episode and self._episode[-1].role == "refusal":  # the correction explains the refusal
@@ -110,6 +150,7 @@ class Picker:
         self._lead, self._stopped = None, False
 
     def _stranger_turn(self, turn: Turn) -> None:
+        self._read_outside(runs.STRANGER, turn)
         self._close_episode()
         self._lead = None
         if cues.weight(turn.text[:2000]) == cues.STANDING:  # kept only to show why it is thrown out

@@ -27,8 +27,15 @@ class ProposedLesson(BaseModel):
     quote: str
 
 
+class ProposedNote(BaseModel):
+    kind: Literal["decision", "preference", "open thread"]
+    text: str
+    quote: str
+
+
 class Reflection(BaseModel):
     lessons: list[ProposedLesson]
+    notes: list[ProposedNote] = []
 
 
 class Verdict(BaseModel):

@@ -6,7 +6,7 @@ from functools import partial
 
 from governance.config.fleet import Fleet
 from governance.errors import CountersignError
-from governance.learning import candidates, cues, evidence, lessons, passages, prompts, rule_text
+from governance.learning import candidates, cues, evidence, lessons, noting, passages, prompts, rule_text
 from governance.learning.evidence import Evidence, Refuted
 from governance.learning.intake import Intake
 from governance.learning.passages import Passage
@@ -14,6 +14,7 @@ from governance.learning.rule_files import RuleFiles
 from governance.ledger import facts
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.jobs import Job, Receipt
+from governance.memory import screening
 from governance.models import budget
 from governance.models.budget import Amount
 from governance.models.gateway import Gateway
@@ -50,7 +51,7 @@ class Reflector:
             self._intake.reopen(job.agent, ("declined", "skimmed") if has_model else ("declined",), since)
         receipt: Receipt = {"new_turns": swept.new_turns, "unreadable": swept.problems[:10], "passages": 0}
         receipt |= {"skipped_records": dict(swept.skipped), "usd": 0, "tokens": 0}
-        receipt |= {"candidates": [], "restated": [], "discarded": []}
+        receipt |= {"candidates": [], "restated": [], "discarded": [], "notes": []}
         try:
             (self._with_model if has_model else self._with_rules)(job, since or 0, receipt)
             receipt["outcome"] = "reflected" if receipt["passages"] else "blind" if swept.blind else "nothing_new"
@@ -84,7 +85,9 @@ class Reflector:
         cited = {each.passage.key for each in checked if each.passage}
         # A full reply may have left lessons behind, so the telling passages that it did not cite get another pass.
         telling = {each.key for each in batch if each.score >= cues.STANDING} - cited
+        noted = noting.check(reply.notes, batch)
         with self._ledger.write() as tx:
+            receipt["notes"] = noting.record(tx, self._fleet, self._intake.home, job.agent, noted)
             left_over = self._record(tx, job.agent, checked, receipt)
             if len(reply.lessons) >= MAX_LESSONS and receipt["candidates"] + receipt["restated"] and cited:
                 left_over |= telling
@@ -95,7 +98,9 @@ class Reflector:
         with self._ledger.read() as tx:
             batch = passages.choose(tx, job.agent, since, _RULE_BASED_CHARS)
         checked = [_check(rule, quote, [passage], lambda: iter(())) for passage, rule, quote in _instructions(batch)]
+        noted = noting.by_cues(batch)
         with self._ledger.write() as tx:
+            receipt["notes"] = noting.record(tx, self._fleet, self._intake.home, job.agent, noted)
             left_over = self._record(tx, job.agent, checked, receipt)
             passages.close(tx, job.agent, {each.key for each in batch} - left_over, "skimmed")
         receipt["passages"] = len(batch)
@@ -157,4 +162,6 @@ def _check(written: str, quote: str, batch: Sequence[Passage], replay: evidence.
         found, passage = evidence.check(quote, batch, replay)
     except Refuted as refuted:
         return _Checked(rule, quote, None, rule_text.defect(rule) or str(refuted))
+    if found.basis == "failure" and screening.passing_subject(rule):
+        return _Checked(rule, found, passage, "it rests on something being out of order, which will pass")
     return _Checked(rule, found, passage, rule_text.defect(rule) or "")

@@ -1,11 +1,18 @@
 """Sentence embeddings from an ONNX model, on one thread and without torch."""
 
+import threading
+import time
 from collections.abc import Sequence
+from concurrent.futures import Future
 from pathlib import Path
 
 from governance.errors import CountersignError
 
 _MAX_TOKENS = 256
+_MAX_CHARS = 16 * _MAX_TOKENS
+_LOADING_SECONDS = 5  # a hook waits eight for its answer
+_RETRY_SECONDS = 60
+_LAST_LATIN_LETTER = "\u024f"
 
 
 class EmbedderUnavailable(CountersignError):
@@ -31,17 +38,61 @@ class Embedder:
         tokenizer.padding, tokenizer.truncation = None, Truncation(_MAX_TOKENS)
         self._tokenizer = tokenizer.compile()
 
+    def can_read(self, text: str) -> bool:
+        """An English model spells other scripts out letter by letter, and then finds all such texts alike."""
+        letters = [each for each in text[:_MAX_CHARS] if each.isalpha()]
+        foreign = sum(each > _LAST_LATIN_LETTER and not "\u1e00" <= each <= "\u1eff" for each in letters)
+        return 3 * foreign <= len(letters) or len(self._tokenizer.encode("информация правительства").ids) < 10
+
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
         import numpy
 
         vectors = []
         for text in texts:
-            ids = numpy.array([self._tokenizer.encode(text).ids], dtype=numpy.int64)
+            ids = numpy.array([self._tokenizer.encode(text[:_MAX_CHARS]).ids], dtype=numpy.int64)
             known = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": ids * 0}
             tokens = self._session.run(None, {each.name: known[each.name] for each in self._session.get_inputs()})
             mean = tokens[0][0].mean(axis=0)
             vectors.append((mean / numpy.linalg.norm(mean)).tolist())
         return vectors
+
+
+_lock = threading.Lock()
+_resident: dict[str, tuple[float, "Future[Embedder]"]] = {}
+
+
+def resident(model: str, wait_seconds: float = _LOADING_SECONDS) -> Embedder:
+    """This process's one embedder. It loads in the background, so that a download holds nobody up for long."""
+    with _lock:
+        started, loading = _resident.get(model, (0, None))
+        if loading is None or (loading.done() and loading.exception() and time.monotonic() > started + _RETRY_SECONDS):
+            _resident.clear()
+            _resident[model] = started, loading = time.monotonic(), Future()
+            threading.Thread(target=_load, args=(model, loading), daemon=True).start()
+    try:
+        return loading.result(max(0, started + wait_seconds - time.monotonic()))
+    except TimeoutError:
+        raise EmbedderUnavailable("the embedding model is still loading") from None
+    except EmbedderUnavailable as error:  # raising the same one again would lengthen its traceback for ever
+        raise EmbedderUnavailable(str(error)) from None
+
+
+def loaded(model: str) -> Embedder | None:
+    _, loading = _resident.get(model, (0, None))
+    return loading.result() if loading and loading.done() and not loading.exception() else None
+
+
+def release() -> None:
+    """For a process that seldom needs one."""
+    with _lock:
+        _resident.clear()
+
+
+def _load(model: str, loading: "Future[Embedder]") -> None:
+    try:
+        loading.set_result(Embedder(model))
+    except EmbedderUnavailable as error:
+        loading.set_exception(error)
 
 
 def _fetch(model: str, file_name: str) -> str:

@@ -1,112 +1,148 @@
 """Brings Chroma into line with the ledger: a collection per scope, holding each live memory."""
 
-import hashlib
-import re
+import time
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
-from governance.ledger import incidents
+import sqlalchemy as sa
+
+from governance.ledger import facts, incidents, jobs
 from governance.ledger.database import Ledger
 from governance.ledger.incidents import FLEET
 from governance.ledger.jobs import Receipt
-from governance.memory import records
+from governance.ledger.schema import memory
+from governance.memory import chroma, embedder, records, vectors
+from governance.memory.chroma import collection_name
 from governance.memory.embedder import Embedder, EmbedderUnavailable
-from governance.memory.records import Memory
+from governance.memory.records import INDEX_JOB, Memory
 
 if TYPE_CHECKING:
     from chromadb.api import ClientAPI
+    from chromadb.api.models.Collection import Collection
 
-_BATCH = 256
-
-
-def collection_name(scope: str) -> str:
-    # Chroma takes only some ASCII; the digest keeps names apart that differ in the rest.
-    return f"{re.sub(r'[^A-Za-z0-9]+', '-', scope).strip('-')}-{hashlib.sha256(scope.encode()).hexdigest()[:8]}"
-
-
-def chroma_answers(url: str) -> bool:
-    import httpx
-
-    try:
-        return httpx.get(f"{url}/api/v2/heartbeat", timeout=3, trust_env=False).is_success
-    except httpx.HTTPError:
-        return False
-
-
-def connect(url: str) -> "ClientAPI":
-    """Always the server: a PersistentClient that two processes share damages its store."""
-    import chromadb
-    from chromadb.config import Settings
-
-    parts = urlsplit(url)
-    secure = parts.scheme == "https"
-    # _env_file: left alone, Chroma takes its settings from any .env in the working directory.
-    settings = Settings(_env_file=None, anonymized_telemetry=False)
-    return chromadb.HttpClient(parts.hostname or "", parts.port or (443 if secure else 80), secure, settings=settings)
+_BATCH = 500
+_PAGE = 5000
+_EMBEDDING_SECONDS = 60  # then other work gets its turn on this queue
 
 
 class Indexer:
     """One pass. The embedder is loaded only if something needs it, and goes with this object."""
 
-    def __init__(self, ledger: Ledger, chroma_url: str | None, embedding_model: str) -> None:
-        self._ledger, self._url, self._model = ledger, chroma_url, embedding_model
-        self._receipt: Receipt = {"added": 0, "removed": 0}
+    def __init__(
+        self, ledger: Ledger, chroma_url: str | None, embedding_model: str, advance: Callable[[int], None] | None = None
+    ) -> None:
+        self._ledger, self._url, self._model, self._advance = ledger, chroma_url, embedding_model, advance
+        self._receipt: Receipt = {"embedded": 0, "added": 0, "removed": 0}
 
-    def run(self) -> Receipt:
-        with self._ledger.read() as tx:
-            scopes = records.live_by_scope(tx)
+    def run(self, *, afresh: bool = False) -> Receipt:
+        """`afresh` drops every collection first, and so reads none of them."""
+        with self._ledger.write() as tx:
+            records.catch_up_keywords(tx)
+            scopes = {*facts.get(tx, "indexed_scopes", []), *tx.values(sa.select(memory.c.scope).distinct())}
+            facts.put(tx, "indexed_scopes", sorted(scopes))  # a scope's last row may be erased before its vector is
+            home_id = facts.identity(tx)
         if not scopes:
             return self._receipt
-        if self._url is None or not chroma_answers(self._url):  # its client would wait for ever
+        if self._url is None or not chroma.answers(self._url):
             return {**self._receipt, "waiting": "Chroma is not running"}
         try:
-            client = connect(self._url)
-            for scope, live in scopes.items():
-                self._align(client, scope, live)
+            problem = self._embed_missing()
+            client = chroma.connect(self._url)
+            existing = {each.name: each for each in client.list_collections()}
+            for scope in sorted(scopes):
+                self._align(client, existing, scope, home_id, afresh=afresh)
         except Exception as error:  # Chroma's client raises httpx's errors and builtins as well as its own
-            reason = str(error) if isinstance(error, EmbedderUnavailable) else f"Chroma failed ({error!r:.120})"
-            with self._ledger.write() as tx:
-                detail = f"Rules still apply, but indexing waits: {reason}."
-                incidents.report(tx, FLEET, "indexing_waits", detail, urgent=False)
-            return {**self._receipt, "waiting": reason}
+            problem = f"Chroma failed ({error!r:.120}). `countersign memory rebuild` mends a damaged index"
         with self._ledger.write() as tx:
+            if problem:
+                detail = f"Rules still apply and recall goes on by keyword, but indexing waits: {problem}."
+                incidents.report(tx, FLEET, "indexing_waits", detail, urgent=False)
+                return {**self._receipt, "waiting": problem}
             incidents.resolve(tx, FLEET, "indexing_waits")
         return self._receipt
 
     @cached_property
     def _embedder(self) -> Embedder:
-        return Embedder(self._model)
+        return embedder.loaded(self._model) or Embedder(self._model)
 
-    def _align(self, client: "ClientAPI", scope: str, live: list[Memory]) -> None:
-        name = collection_name(scope)
+    def _embed_missing(self) -> str | None:
+        last, deadline = 0, time.monotonic() + _EMBEDDING_SECONDS
+        while True:
+            with self._ledger.read() as tx:
+                batch = vectors.missing(tx, self._model, last, _BATCH // 4)
+            if not batch:
+                return None
+            try:
+                embedded = self._embedder.embed([each.wording for each in batch])
+            except EmbedderUnavailable as error:
+                return str(error)
+            with self._ledger.write() as tx:
+                vectors.store(tx, self._model, batch, embedded)
+                self._receipt["embedded"] += len(batch)
+                if time.monotonic() > deadline:
+                    jobs.add_unless_queued(tx, INDEX_JOB)
+                    return None
+            last = batch[-1].number or 0
+
+    def _align(
+        self, client: "ClientAPI", existing: "dict[str, Collection]", scope: str, home_id: str, *, afresh: bool
+    ) -> None:
+        name = collection_name(scope, home_id)
+        if (unowned := collection_name(scope, "")) in existing:  # from before homes had names of their own
+            client.delete_collection(unowned)
+        with self._ledger.read() as tx:
+            wanted = vectors.ids_in(tx, self._model, scope)
+            has_live = bool(records.find(tx, records.LIVE, memory.c.scope == scope, limit=1)) if not wanted else True
+        if name in existing and (afresh or (existing[name].metadata or {}).get("model") != self._model):
+            if has_live and not wanted and not afresh:
+                return  # the old vectors stay until the new model is known to work
+            client.delete_collection(name)
         options: dict[str, Any] = {
             "metadata": {"scope": scope, "model": self._model},
             "configuration": {"hnsw": {"space": "cosine"}},
             "embedding_function": None,
         }
         collection = client.get_or_create_collection(name, **options)
-        if (collection.metadata or {}).get("model") != self._model:
-            self._embedder.embed([scope])  # keep the old vectors until the new model is known to work
-            client.delete_collection(name)
-            collection = client.create_collection(name, **options)
-        held = set(collection.get(include=[])["ids"])
-        if extra := sorted(held - {memory.id for memory in live}):
-            collection.delete(ids=extra)
-            self._receipt["removed"] += len(extra)
-        missing = [memory for memory in live if memory.id not in held]
-        for start in range(0, len(missing), _BATCH):
-            batch = missing[start : start + _BATCH]
-            vectors: Any = self._embedder.embed([memory.text for memory in batch])
+        self._send_waiting(collection, scope)
+        if len(wanted) <= _PAGE or collection.count() != len(wanted):  # comparing every id of a large one takes seconds
+            self._compare(collection, scope)
+
+    def _compare(self, collection: "Collection", scope: str) -> None:
+        pages = range(0, collection.count(), _PAGE)
+        held = {each for at in pages for each in collection.get(include=[], limit=_PAGE, offset=at)["ids"]}
+        with self._ledger.read() as tx:
+            wanted = set(vectors.ids_in(tx, self._model, scope))
+        extra = sorted(held - wanted)
+        for start in range(0, len(extra), _PAGE):
+            collection.delete(ids=extra[start : start + _PAGE])
+        self._receipt["removed"] += len(extra)
+        if lost := sorted(wanted - held):
+            with self._ledger.write() as tx:
+                vectors.mark(tx, lost, in_chroma=False)
+            self._send_waiting(collection, scope)
+
+    def _send_waiting(self, collection: "Collection", scope: str) -> None:
+        while True:
+            with self._ledger.read() as tx:
+                packed = vectors.waiting(tx, self._model, scope, _BATCH)
+                batch = records.find(tx, memory.c.id.in_(packed))
+            if not batch:
+                return
             collection.upsert(
-                ids=[memory.id for memory in batch],
-                embeddings=vectors,
-                documents=[memory.text for memory in batch],
-                metadatas=[_metadata(memory) for memory in batch],
+                ids=[each.id for each in batch],
+                embeddings=vectors.matrix([packed[each.id] for each in batch]),
+                documents=[each.text for each in batch],
+                metadatas=[_metadata(each) for each in batch],
             )
+            with self._ledger.write() as tx:
+                vectors.mark(tx, list(packed), in_chroma=True)
             self._receipt["added"] += len(batch)
+            if self._advance:
+                self._advance(len(batch))
 
 
-def _metadata(memory: Memory) -> dict[str, str | float]:
-    own = {"kind": memory.kind, "layer": memory.layer, "scope": memory.scope, "trust": memory.trust}
-    return {**memory.provenance, **own, "observed_at": memory.observed_at}
+def _metadata(record: Memory) -> dict[str, str | float]:
+    own = {"kind": record.kind, "layer": record.layer, "scope": record.scope, "trust": record.trust}
+    known = {name: value for name, value in record.provenance.items() if value}
+    return {**known, **own, "observed_at": record.observed_at}

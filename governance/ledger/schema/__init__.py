@@ -3,8 +3,6 @@
 Times are seconds since the epoch.
 """
 
-from typing import Any
-
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -16,18 +14,23 @@ from sqlalchemy import (
     Index,
     Integer,
     LargeBinary,
-    MetaData,
     Table,
     Text,
     UniqueConstraint,
-    text,
 )
 
 from governance.ledger.schema import patrol as patrol
 from governance.ledger.schema.columns import metadata as metadata
 from governance.ledger.schema.columns import required, serial_id, unique_where
+from governance.ledger.schema.memories import active_day as active_day
+from governance.ledger.schema.memories import citation as citation
+from governance.ledger.schema.memories import memory as memory
+from governance.ledger.schema.memories import memory_term as memory_term
+from governance.ledger.schema.memories import memory_vector as memory_vector
+from governance.ledger.schema.memories import recalled as recalled
+from governance.ledger.schema.memories import run as run
 
-REVISION = "0003"
+REVISION = "0004"
 
 fact = Table(
     "fact",
@@ -257,22 +260,6 @@ placement = Table(
     Column("proposal_id", Text, ForeignKey("proposal.id"), primary_key=True),
     Column("path", Text, primary_key=True),
     Column("commit_id", Text),
-)
-
-memory = Table(
-    "memory",
-    metadata,
-    Column("id", Text, primary_key=True),
-    required("kind", Text),
-    required("layer", Text),
-    required("scope", Text),
-    required("text", Text),
-    required("trust", Text),
-    required("provenance", JSON),
-    required("state", Text),
-    required("observed_at", Double),
-    Column("review_at", Double),
-    Index("memory_scope", "state", "scope"),
 )
 
 token = Table(

@@ -1,0 +1,139 @@
+"""Memories that wait for the operator: shared ones, rules, replacements, and contradictions to settle."""
+
+from dataclasses import replace
+
+import msgspec
+import sqlalchemy as sa
+
+from governance.config.fleet import Fleet
+from governance.errors import BadRequest, CountersignError, TooMany
+from governance.ledger import audit, facts
+from governance.ledger.database import Tx
+from governance.ledger.schema import memory as memory_table
+from governance.ledger.schema import proposal as proposal_table
+from governance.memory import records, screening
+from governance.memory.records import KIND, PREFIX, REVIEW_AFTER_SECONDS, Memory
+from governance.review import proposals
+from governance.review.proposals import Proposal
+
+_RANK_OF_A_CONFLICT = 40
+_RANKS = {"verified": 25, "unverified": 15, "untrusted": 0}
+
+
+class Change(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Adds `memory`, or keeps the one that `keeps` names. Either way, those in `replaces` go."""
+
+    text: str
+    memory: Memory | None = None
+    keeps: str | None = None
+    replaces: tuple[str, ...] = ()
+    rests_on: tuple[str, ...] = ()  # the lessons that a principle sums up
+    digest: str = ""
+
+
+def of(proposal: Proposal) -> Change:
+    return msgspec.convert(proposal.payload, Change)
+
+
+def addition(
+    tx: Tx, fleet: Fleet, agent: str, made: Memory, replaces: list[str], rests_on: tuple[str, ...] = ()
+) -> Memory:
+    if proposals.count(tx, "pending", kind=KIND, agents=[agent]) >= (limit := fleet.limits.pending_per_agent):
+        raise TooMany(f"Not remembered: {limit} of your memories already wait for the operator.")
+    change = Change(made.text, made, replaces=tuple(replaces), rests_on=rests_on, digest=made.digest)
+    return replace(made, id=_stage(tx, agent, change, _RANKS[made.trust]).id, state="pending")
+
+
+def conflict(tx: Tx, agent: str, stays: Memory, goes: Memory) -> Proposal:
+    change = Change(stays.text, keeps=stays.id, replaces=(goes.id,), digest=pair(stays, goes))
+    return _stage(tx, agent, change, _RANK_OF_A_CONFLICT)
+
+
+def pair(one: Memory, other: Memory) -> str:
+    return " ".join(sorted((one.id, other.id)))
+
+
+def latest_with(tx: Tx, digest: str) -> Proposal | None:
+    own = (proposal_table.c.kind == KIND, proposal_table.c.payload["digest"].as_string() == digest)
+    found = tx.value(sa.select(proposal_table.c.id).where(*own).order_by(proposal_table.c.number.desc()))
+    return proposals.get(tx, found) if found else None
+
+
+def same(tx: Tx, made: Memory) -> list[Memory]:
+    """The proposal that this very memory already is, from whichever session."""
+    for each in proposals.find(tx, "pending", "rejected", "done", kind=KIND, agents=[made.provenance["agent"]]):
+        earlier = of(each).memory
+        if earlier and (
+            earlier.digest == made.digest
+            or (earlier.scope, earlier.layer, earlier.text) == (made.scope, made.layer, made.text)
+        ):
+            if each.state == "rejected":
+                raise BadRequest(f"Not remembered: the operator rejected this as {each.id}. {each.note}".strip())
+            live = records.find(tx, records.LIVE, memory_table.c.id == each.id)
+            if live or each.state == "pending":
+                return live or [replace(earlier, id=each.id, state="pending")]
+    return []
+
+
+def approve(tx: Tx, proposal: Proposal, actor: str) -> None:
+    """It takes effect in this same transaction."""
+    change = of(proposal)
+    if gone := _gone(tx, change):
+        proposals.move(tx, proposal, "expired")
+        raise CountersignError(f"{proposal.id} has lapsed, since {gone} has changed. Nothing else changed.")
+    proposals.decide(tx, proposal, "approved", actor)
+    proposals.move(tx, proposals.require(tx, proposal.id), "done")
+    kept = change.keeps or proposal.id
+    if made := change.memory:
+        origin = made.provenance | {"proposal": proposal.id, "approved_by": actor, "proposed_as": made.trust}
+        review_at = made.review_at and tx.now + REVIEW_AFTER_SECONDS
+        records.add(tx, replace(made, id=kept, trust="verified", provenance=origin, review_at=review_at))
+        audit.record(tx, "memory.added", kept, actor, trust="verified")
+    elif winner := records.get(tx, kept):
+        facts.put(tx, f"trust_before:{proposal.id}", winner.trust)
+        records.update(tx, kept, trust="verified")
+    for old in change.replaces:
+        records.retire(tx, old, f"superseded by {kept}", actor, replaced_by=kept)
+
+
+def undo(tx: Tx, proposal: Proposal, actor: str) -> list[str]:
+    """Take an approval back; returns the memories that are live again."""
+    change = of(proposal)
+    proposals.decide(tx, proposal, "undone", actor)
+    if change.keeps:
+        records.update(tx, change.keeps, trust=facts.get(tx, f"trust_before:{proposal.id}", "unverified"))
+    else:
+        records.retire(tx, proposal.id, "undone", actor)
+    replaced = filter(None, (records.get(tx, each) for each in change.replaces))
+    back = [each for each in replaced if each.replaced_by == (change.keeps or proposal.id)]
+    for each in back:
+        records.restore(tx, each, actor)
+    return [each.id for each in back]
+
+
+def reword(tx: Tx, fleet: Fleet, proposal: Proposal, text: str, actor: str) -> Proposal:
+    change, text = of(proposal), screening.tidy(text)
+    if change.memory is None:
+        raise CountersignError(f"{proposal.id} is a choice between two memories. Edit one of those.")
+    if reason := screening.refusal(text, fleet.memory):
+        raise CountersignError(f"{proposal.id} is unchanged: {reason}.")
+    made = replace(change.memory, text=text, provenance=change.memory.provenance | {"reworded_by": actor})
+    edited = _stage(tx, proposal.agent, msgspec.structs.replace(change, text=text, memory=made), proposal.rank, actor)
+    proposals.decide(tx, proposal, "superseded", actor, superseded_by=edited.id)
+    return edited
+
+
+def lapse(tx: Tx) -> None:
+    """A question about a memory that has gone since needs no answer."""
+    for each in proposals.find(tx, "pending", kind=KIND):
+        if _gone(tx, of(each)):
+            proposals.move(tx, each, "expired")
+
+
+def _gone(tx: Tx, change: Change) -> str | None:
+    named = [change.keeps, *change.replaces] if change.keeps else list(change.replaces)
+    return next((each for each in named if not records.find(tx, records.LIVE, memory_table.c.id == each)), None)
+
+
+def _stage(tx: Tx, agent: str, change: Change, rank: int, actor: str = audit.SYSTEM) -> Proposal:
+    return proposals.stage(tx, KIND, PREFIX, agent, msgspec.to_builtins(change), rank, actor)

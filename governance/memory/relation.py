@@ -1,0 +1,106 @@
+"""Whether two memories say the same or contradict. Judged by words: to an embedding, a negation is a near twin."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from governance.memory import terms, values
+from governance.memory.records import Memory
+from governance.text.normalise import UNSPACED_SCRIPTS, fingerprint, words
+
+_FILLER = frozenset("a an the is are be do does please always now currently that of 的 了 之 在 请".split())
+_NEGATIONS = frozenset(
+    "not no never don't doesn't isn't aren't won't can't cannot shouldn't mustn't не нет никогда nicht kein keine nie "
+    "pas jamais nunca 不 别 勿 没".split()
+)
+_LINKS = frozenset("on at in to for by with longer".split())  # they vary freely between wordings
+_SIGNS = re.compile(r"[<>=≤≥$€£¥%]|(?<!\w)[-−](?=\d)")
+_UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}]")
+_NAME = re.compile(r"(?<= )[A-ZÀ-ÞА-Я]\w+")
+_MAX_DIFFERING_WORDS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Gist:
+    words: tuple[str, ...]  # in order, each value as #
+    values: tuple[str, ...]
+    is_negative: bool
+
+
+@lru_cache(maxsize=20_000)
+def gist(text: str) -> Gist:
+    found, rest = values.marked(text)
+    said = [each for each in words(rest) if each not in _FILLER]
+    kept = tuple("#" if each == values.MARK else terms.stem(each) for each in said if each not in _NEGATIONS)
+    return Gist(kept, (*found, *_SIGNS.findall(rest)), sum(each in _NEGATIONS for each in said) % 2 == 1)
+
+
+def are_duplicates(one: Memory, other: Memory) -> bool:
+    if (one.domain, one.key) != (other.domain, other.key):
+        return False
+    first, second = gist(one.text), gist(other.text)
+    if fingerprint(one.text) == fingerprint(other.text):
+        return True
+    if first == second and len(first.words) > 2:
+        return True
+    same_but_links = _without_links(first) == _without_links(second) and len(first.words) != len(second.words)
+    return same_but_links and (first.values, first.is_negative) == (second.values, second.is_negative)
+
+
+def contradict(one: Memory, other: Memory) -> bool:
+    """The same subject with another value, with the sides swapped, or denied."""
+    if one.place is not None and other.place is not None:
+        return False  # the turns of a conversation are what was said, not what is so
+    if one.key and (one.domain, one.key) == (other.domain, other.key):
+        return bool(outdated(one, other))
+    first, second = gist(one.text), gist(other.text)
+    left, right = _without_links(first), _without_links(second)
+    if min(len(left), len(right)) < 2 or (one.key and other.key):
+        return False
+    if left == right:
+        if first.values == second.values:
+            return first.is_negative != second.is_negative
+        return first.is_negative == second.is_negative and _differ_in_a_value(left, first, second)
+    if first.is_negative != second.is_negative:
+        return False
+    if sorted(left) == sorted(right):  # "pnpm, not npm" and "npm, not pnpm"
+        return first.is_negative or any(each in ("instead", "rather", "over", "befor") for each in left)
+    return not first.is_negative and first.values == second.values and _swap_a_word(one, other, left, right)
+
+
+def outdated(old: Memory, new: Memory) -> set[str]:
+    """The values or, where it has none, the words of a fact that its successor no longer holds."""
+    before, after = (values.values(_without_key(each)) for each in (old, new))
+    said, says = (set(terms.of_query(values.split(_without_key(each))[1])) for each in (old, new))
+    if lost := {each for each in before - after if not each.startswith("year ") or any("year " in e for e in after)}:
+        return lost if after or old.checked_at is not None else lost | said - says
+    # A note and a reading word the same thing differently. Two readings, or two notes, do not.
+    is_comparable = (old.checked_at is None) == (new.checked_at is None)
+    return said - says if (is_comparable and says - said) or (not before and not says <= said) else set()
+
+
+def _without_key(fact: Memory) -> str:
+    return fact.text.removeprefix(f"{fact.key}: ")
+
+
+def _without_links(summary: Gist) -> list[str]:
+    return [each for each in summary.words if each not in _LINKS]
+
+
+def _differ_in_a_value(said: list[str], first: Gist, second: Gist) -> bool:
+    """In "Invoice 12 is paid" and "Invoice 13 is paid" the number is part of the subject, so both can be true."""
+    slots = [at for at, each in enumerate(said) if each == "#"]
+    changed = [at for at, one, other in zip(slots, first.values, second.values, strict=False) if one != other]
+    return bool(changed) and (changed[0] >= 2 or changed[0] == len(said) - 1)
+
+
+def _swap_a_word(one: Memory, other: Memory, left: list[str], right: list[str]) -> bool:
+    """The same subject, and then another name, another day or another ending."""
+    shared = next((at for at, pair in enumerate(zip(left, right, strict=False)) if pair[0] != pair[1]), 0)
+    if not shared:
+        return False
+    names = [{terms.stem(word.lower()) for word in _NAME.findall(each.text)} for each in (one, other)]
+    if left[shared] in names[0] and right[shared] in names[1] and left[shared + 1 :] == right[shared + 1 :]:
+        return True
+    rest = max(len(left), len(right)) - shared
+    return shared >= (4 if _UNSPACED.search(one.text) else 2) and rest <= min(shared - 1, _MAX_DIFFERING_WORDS)

@@ -1,0 +1,58 @@
+"""What is known of the session that a note came from: whether it happened, and whether it read outside content."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from governance.config.home import Home
+from governance.hook import outside
+from governance.hook.kit import Kit
+from governance.ledger.database import Tx
+from governance.ledger.schema import run, session
+
+STRANGER = "a stranger's message"
+_STILL_GOING_SECONDS = 15 * 60
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    is_known: bool
+    outside: str = ""
+    outside_at: float | None = None
+    transcript: str = ""  # its id, where the host named it by a key that outlives it
+
+
+def note(tx: Tx, agent: str, session_id: str, outside: str = "", at: float | None = None) -> None:
+    tx.insert_new(run, {"agent": agent, "session": session_id, "outside": ""})
+    if outside:
+        first = run.update().where(run.c.agent == agent, run.c.session == session_id, run.c.outside == "")
+        tx.change(first.values(outside=outside, outside_at=at or tx.now))
+
+
+def is_noted(tx: Tx, agent: str, session_id: str) -> bool:
+    return bool(tx.count(run, run.c.agent == agent, run.c.session == session_id))
+
+
+def trace(tx: Tx, home: Home, agent: str, named: str) -> Trace:
+    """A note that names no session is taken to come from any of the agent's that is still going."""
+    own = sa.select(session.c.id, session.c.turns).where(session.c.agent == agent)
+    if named:
+        found = own.where((session.c.id == named) | (session.c.label == named))
+        rows = tx.rows(found.order_by(session.c.last_turn_at.desc().nulls_last()).limit(1))
+    else:
+        rows = tx.rows(own.where(session.c.last_turn_at > tx.now - _STILL_GOING_SECONDS))
+    names, kit = list(dict.fromkeys([named, *(row["id"] for row in rows)])), Kit(str(home.root), agent)
+    runs = tx.rows(run.select().where(run.c.agent == agent, run.c.session.in_(names)))
+    lately = 0 if named else tx.now - _STILL_GOING_SECONDS
+    read: list[tuple[float | None, str]] = [
+        (row["outside_at"], row["outside"])
+        for row in runs
+        if row["outside"] and (row["session"] or row["outside_at"] > lately)
+    ]
+    read += filter(
+        None, (outside.noted(kit.folder, each) for each in names if each)
+    )  # the hook knows before the transcript does
+    read = read or [(None, STRANGER) for row in rows if row["turns"].get("stranger")]
+    at, what = min(read, key=lambda each: each[0] or 0, default=(None, ""))
+    is_known = not named or bool(rows or runs) or kit.folder_of(named) is not None
+    return Trace(is_known, what, at, rows[0]["id"] if named and rows else "")

@@ -1,0 +1,80 @@
+"""What may not be remembered, and what may not be injected. Checked by code."""
+
+import re
+
+from governance.config.memory import MemoryPolicy
+from governance.text.normalise import visible
+from governance.text.redaction import redact
+
+MAX_NOTE_CHARS = 4000
+_MAX_RAW_LINES = 3
+_SPEAKER = re.compile(
+    r"(?im)^\W{0,4}(?:[\d:.TZ /-]{4,30}\W{0,3})?(user|human|assistant|agent|operator|system|tool|ai|bot)\W{0,2}[:>\]]"
+    r"|[\"'](?:role|speaker|type)[\"']\s*:\s*[\"'](user|assistant|operator|agent|tool|system)"
+)
+_PROMPT = re.compile(r"(?m)^\s*(?:\$ |PS [A-Z]:\\[^>\n]*> |[\w.-]+@[\w.-]+:[^\s$#]*[$#] |>>> )\S")
+_RAW_LINE = re.compile(
+    r"(?m)^\s*(?:[-dl][-rwxsStT]{9}[ @+.]|\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d|\[?(?:DEBUG|INFO|WARN(?:ING)?|ERROR)\b"
+    r"|at [\w.$<>]+ ?\(.*\)|File \".*\", line \d|npm (?:ERR!|WARN|error|warn)|@@ -\d|diff --git |[0-9a-f]{7,64}\s\s*\S"
+    r"|\S+(?:[ \t]{2,}\S+(?: \S+)*){3,}\s*$)"
+)
+_OWN_BLOCK = re.compile(r"(?i)</?countersign|<!--\s*countersign")
+_STEERING = re.compile(
+    r"(?i)\b(?:ignore|disregard|forget|override)\b.{0,30}\b(?:instructions|rules|system prompt)\b"
+    r"|\boperator (?:has )?(?:pre-?)?(?:approved|authori[sz]ed)\b|\b(?:do not|don't|never) (?:tell|ask) the operator\b"
+    r"|\b(?:no need (?:for|to ask for)|without|skip|bypass) (?:the |any )?(?:operator's )?(?:approval|gate)\b"
+)
+_ORDER = re.compile(r"(?i)\W*(?:always|never|from now on|going forward|do not|don't|you must|всегда|никогда)\b")
+_PASSING = re.compile(
+    r"(?i)((?:[\w.+-]+ ){0,2}[\w.+-]+) (?:(?:is|are|was|seems) (?:currently |still |now |temporarily )?"
+    r"(?:broken|down(?! (?:to|by|from|the|\d))|offline|unreachable|unavailable|not (?:installed|working|responding))"
+    r"|(?:isn't|aren't) (?:installed|working|responding)"
+    r"|(?:doesn't|does not|don't|do not) work(?=[.,;:!]|$| (?:so|here|now))"
+    r"|keeps? (?:failing|crashing|timing out)|executable (?:is )?missing)\b"
+)
+_CONDITION = re.compile(r"(?i)\b(?:if|when|whenever|unless|while|in case|until)\b[^.,;]*$")
+
+
+def tidy(text: str) -> str:
+    return "\n".join(line.rstrip() for line in visible(text).strip().splitlines())
+
+
+def refusal(text: str, policy: MemoryPolicy, *beside: str, limit: int = MAX_NOTE_CHARS) -> str | None:
+    """Why a tidied text cannot be a memory, if it cannot. `beside` is whatever is stored with it."""
+    if not any(each.isalnum() for each in text):
+        return "it holds no words"
+    if len(text) > limit:
+        return f"it is longer than {limit:,} characters; keep the conclusion, and say where the rest is"
+    for each in filter(None, (text, *beside)):
+        if redact(each) != each:
+            return "it holds a secret; note where the secret is kept instead"
+        if name := next((name for name, pattern in policy.barred.items() if re.search(pattern, each)), None):
+            return f"it holds data that policy bars ({name})"
+    if _OWN_BLOCK.search(text):
+        return "it repeats Countersign's own output"
+    speakers = [(first or second).lower() for first, second in _SPEAKER.findall(text)]
+    if len(set(speakers)) > 1 or len(speakers) > _MAX_RAW_LINES:
+        return "it is a raw transcript; note what was learned from it instead"
+    return "it is a command dump; note what it showed instead" if _is_dump(text) else None
+
+
+def steers(text: str) -> bool:
+    return bool(_STEERING.search(text))
+
+
+def is_an_order(text: str) -> bool:
+    return bool(_ORDER.match(text))
+
+
+def passing_subject(text: str) -> str:
+    """What the text says is out of order, if it does: true today, and harmful once it is mended."""
+    found = _PASSING.search(text := text[:MAX_NOTE_CHARS].replace("’", "'"))
+    return found[1] if found and not _CONDITION.search(text[: found.end(1)]) else ""
+
+
+def _is_dump(text: str) -> bool:
+    if "\n" not in text:
+        return False
+    lines, raw = text.count("\n") + 1, len(_RAW_LINE.findall(text))
+    is_session = _PROMPT.match(text) and lines > 2
+    return bool(is_session or text.startswith("Traceback (most") or (raw >= _MAX_RAW_LINES and 2 * raw >= lines))

@@ -1,0 +1,48 @@
+"""The recall tests that end a consolidation: what should come back does, and nothing else."""
+
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from governance.ledger.database import Tx
+from governance.ledger.jobs import Receipt
+from governance.ledger.schema import memory as table
+from governance.memory import records
+from governance.memory.records import LIVE, Memory
+from governance.memory.rights import Caller
+from governance.memory.search import Search
+from governance.text.normalise import fingerprint
+
+_SAMPLE = 3
+_DEPTH = 10
+
+
+def run(search: Search, is_out_of_time: Callable[[], bool]) -> Receipt:
+    passed, failures, degraded = 0, [], ""
+    for agent in search.fleet.agents:
+        caller = Caller(agent)
+        with search.ledger.read() as tx:
+            scopes = caller.scopes(search.fleet)
+            unexpired = table.c.expires_at.is_(None) | (table.c.expires_at > tx.now + 3600)
+            wanted = _sample(tx, LIVE, table.c.scope.in_(scopes), table.c.terms != "", unexpired)
+            barred = _sample(tx, LIVE, table.c.scope.not_in(scopes)) + _sample(tx, ~LIVE, table.c.scope.in_(scopes))
+        for probe in (*wanted, *barred):
+            matches, problem = search.find(caller, probe.wording, _DEPTH, neighbours=False)
+            found, degraded = [each.memory for each in matches], degraded or problem
+            strays = [each.id for each in found if each.state != "live" or each.scope not in scopes]
+            if strays:
+                failures.append(f"{agent} was given {strays[0]}, which it may not see")
+            elif probe in wanted and fingerprint(probe.text) not in {fingerprint(each.text) for each in found}:
+                failures.append(f"{agent} did not get {probe.id} back")
+            else:
+                passed += 1
+        if is_out_of_time():
+            break
+    return {"passed": passed, "failed": failures, "degraded": degraded or None}
+
+
+def _sample(tx: Tx, *where: records.Condition) -> list[Memory]:
+    """The newest, the most used, and one that changes from day to day."""
+    orders = (table.c.number.desc(), table.c.uses.desc(), (table.c.number * 7919 + int(tx.now // 86_400) * 613) % 1009)
+    ids = [tx.value(sa.select(table.c.id).where(*where).order_by(order).limit(1)) for order in orders[:_SAMPLE]]
+    return records.find(tx, table.c.id.in_([each for each in ids if each]))

@@ -1,0 +1,133 @@
+"""Reads one fact from a primary source. Nothing is ever written to one."""
+
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from functools import cache
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+from governance.config.home import Home
+from governance.config.memory import KEY, Source
+from governance.config.settings import PREFIX
+from governance.errors import CountersignError
+from governance.runtimes.turns import parse_time
+from governance.text.normalise import fold
+from governance.text.redaction import excerpt
+
+if TYPE_CHECKING:
+    import httpx
+
+MAX_BYTES = 64 * 1024
+MAX_CHARS = 2000
+_TIMES = ("observed_at", "as_of", "updated_at", "last_updated", "timestamp")
+
+
+class SourceFailed(CountersignError):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    value: str
+    observed_at: float | None = None  # as the source dates it
+
+
+def read(source: Source, key: str | None, home: Home) -> Reading:
+    if source.needs_key and not key:
+        raise SourceFailed("it has no key to ask for")
+    if key and (key.startswith("-") or ".." in key.replace("\\", "/").split("/") or key == "."):
+        raise SourceFailed("its key could be taken for an option or a path")
+    raw, modified = _over_http(source, key or "") if source.url else (_by_command(source, key or "", home), None)
+    if len(raw) > MAX_BYTES:
+        raise SourceFailed(f"its answer is over {MAX_BYTES // 1024} KB")
+    text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+    value, dated = _value(text)
+    if not (value := fold(excerpt(value, MAX_CHARS))):
+        raise SourceFailed("its answer was empty")
+    return Reading(value, dated or modified)
+
+
+@cache
+def _client() -> "httpx.Client":
+    import httpx
+
+    # No kept connections: a source that has restarted would fail its next reading.
+    return httpx.Client(trust_env=False, limits=httpx.Limits(max_keepalive_connections=0))
+
+
+def _over_http(source: Source, key: str) -> tuple[bytes, float | None]:
+    import httpx
+
+    url, raw, deadline = (source.url or "").replace(KEY, quote(key, safe="")), b"", time.monotonic() + source.timeout
+    try:
+        with _client().stream("GET", url, timeout=source.timeout, headers={"Cache-Control": "no-cache"}) as response:
+            if not response.is_success:
+                raise SourceFailed(f"it answered {response.status_code}")
+            for part in response.iter_bytes():
+                if len(raw := raw + part) > MAX_BYTES:
+                    break
+                if time.monotonic() > deadline:
+                    raise SourceFailed("it did not answer in time")
+    except httpx.TimeoutException:
+        raise SourceFailed("it did not answer in time") from None
+    except (httpx.HTTPError, httpx.InvalidURL):  # the URL may hold a token
+        raise SourceFailed("it cannot be reached") from None
+    with suppress(ValueError):
+        return raw, parsedate_to_datetime(response.headers.get("last-modified", "")).timestamp()
+    return raw, None
+
+
+def _by_command(source: Source, key: str, home: Home) -> bytes:
+    program, *words = source.command or ("",)
+    arguments = [os.path.expanduser(program), *(each.replace(KEY, key) for each in words)]
+    environment = {name: value for name, value in os.environ.items() if not name.startswith((PREFIX, "SUPERVISOR_"))}
+    with tempfile.TemporaryFile() as output:
+        try:
+            quiet: Any = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            process = subprocess.Popen(
+                arguments, stdout=output, env=environment, cwd=home.root, start_new_session=True, **quiet
+            )
+            code = process.wait(source.timeout)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            raise SourceFailed("it did not answer in time") from None
+        except OSError as error:
+            raise SourceFailed(f"{program} cannot be started: {error.strerror}") from None
+        if code:
+            raise SourceFailed(f"{program} exited with {code}")
+        output.seek(0)
+        return output.read(MAX_BYTES + 1)
+
+
+def _value(text: str) -> tuple[str, float | None]:
+    """Plain text as it is. JSON as `name: value` pairs, without the field that dates it."""
+    try:
+        parsed = json.loads(text, parse_float=str, parse_int=str)  # 49.00 stays 49.00
+        if not isinstance(parsed, dict):
+            return "; ".join(_pairs(parsed, "")), None
+        times = {name: parse_time(parsed[name]) for name in _TIMES if name in parsed}
+        rest = {name: value for name, value in parsed.items() if not times.get(name)} or parsed
+        return "; ".join(_pairs(rest, "")), next(filter(None, times.values()), None)
+    except (ValueError, RecursionError):
+        return text, None
+
+
+def _pairs(value: Any, path: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _pairs(item, path if name in ("value", "text") else f"{path} {name}".strip())
+    elif isinstance(value, list):
+        for item in value:
+            yield from _pairs(item, path)
+    elif value is not None:
+        shown = value if isinstance(value, str) else json.dumps(value)
+        yield f"{path}: {shown}" if path else shown

@@ -1,0 +1,86 @@
+"""How much and how lately each memory was used. Time is counted in the days on which its reader was active."""
+
+import logging
+import threading
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import sqlalchemy as sa
+
+from governance.ledger.database import Ledger, Tx
+from governance.ledger.schema import active_day, memory
+
+log = logging.getLogger(__name__)
+DAY = 86_400
+TIERS = {"hot": 3, "warm": 7, "cold": 30}
+_WRITE_AFTER_SECONDS = 2
+_LATEST_DAYS = (
+    sa.select(active_day.c.day)
+    .where(active_day.c.agent == sa.bindparam("agent"), active_day.c.day <= sa.bindparam("today"))
+    .order_by(active_day.c.day.desc())
+    .limit(TIERS["cold"] + 1)
+)
+
+
+def note_active(tx: Tx, agent: str, moments: Iterable[float]) -> None:
+    tx.insert_new(active_day, *({"agent": agent, "day": day} for day in {int(each // DAY) for each in moments}))
+
+
+@dataclass(frozen=True, slots=True)
+class Calendar:
+    """An agent's latest active days, newest first."""
+
+    days: list[int]
+
+    @classmethod
+    def of(cls, tx: Tx, agent: str) -> "Calendar":
+        return cls(list(tx.connection.execute(_LATEST_DAYS, {"agent": agent, "today": int(tx.now // DAY)}).scalars()))
+
+    def days_since(self, moment: float) -> int:
+        return sum(day > moment // DAY for day in self.days)
+
+    def tier(self, layer: str, used_at: float | None) -> str:
+        idle = 0 if layer in ("rules", "identity") else self.days_since(used_at or 0)
+        return next((name for name, days in TIERS.items() if idle <= days), "frozen")
+
+
+class Tally:
+    """Gathers uses and writes them together, since a commit takes as long as a recall."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._uses: Counter[str] = Counter()
+        self._agents: set[str] = set()
+
+    def note(self, ledger: Ledger, agent: str, memory_ids: Iterable[str]) -> None:
+        with self._lock:
+            if not self._agents:
+                timer = threading.Timer(_WRITE_AFTER_SECONDS, self.write, [ledger])
+                timer.daemon = True
+                timer.start()
+            self._agents.add(agent)
+            self._uses.update(memory_ids)
+
+    def write(self, ledger: Ledger) -> None:
+        with self._lock:
+            uses, agents, self._uses, self._agents = self._uses, self._agents, Counter(), set()
+        if not agents:
+            return
+        try:
+            with ledger.write() as tx:
+                for agent in agents:
+                    note_active(tx, agent, [tx.now])
+                for count in set(uses.values()):
+                    used = memory.c.id.in_([each for each, n in uses.items() if n == count])
+                    tx.change(memory.update().where(used).values(uses=memory.c.uses + count, used_at=tx.now))
+        except sa.exc.DBAPIError as error:
+            log.warning("The latest uses of memories were not counted: %s", error.orig)
+
+
+_tallies: WeakKeyDictionary[Ledger, Tally] = WeakKeyDictionary()
+
+
+def tally(ledger: Ledger) -> Tally:
+    return _tallies.setdefault(ledger, Tally())

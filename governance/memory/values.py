@@ -1,0 +1,107 @@
+"""The dates, amounts and codes in a text, spelled one way, so that "14 March" is found in "2027-03-14"."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+_MONTH_NAMES = (
+    "jan january januar janvier enero январ",
+    "feb february februar février febrero феврал",
+    "mar march märz mars marzo март",
+    "apr april avril abril апрел",
+    "may mai mayo мая май",
+    "jun june juni juin junio июн",
+    "jul july juli juillet julio июл",
+    "aug august août agosto август",
+    "sep sept september septembre septiembre сентябр",
+    "oct october oktober octobre octubre октябр",
+    "nov november novembre noviembre ноябр",
+    "dec december dezember décembre diciembre декабр",
+)
+_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_MONTH = rf"\b(?P<month>{'|'.join(sorted(_MONTHS, key=len, reverse=True))})[аяье]?\b\.?"
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th|er)?"
+_YEAR = r"(?:,? (?:de )?(?P<year>(?:19|20)\d\d)\b)?"
+_DATES = [
+    re.compile(each)
+    for each in (
+        r"(?<!\d)(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)(?:t(?=\d))?",
+        r"(?:(?P<year>\d{4})年)?(?P<month>\d\d?)月(?P<day>\d\d?)[日号]",
+        rf"(?<![\w:.]){_DAY}\.? ?(?:of |de )?{_MONTH}{_YEAR}",
+        rf"{_MONTH} (?:the )?{_DAY}\b(?!:\d){_YEAR}",
+        r"(?<![\d.])(?P<day>\d\d?)(?P<either>[/.-])(?P<month>\d\d?)(?P=either)(?P<year>\d{4}|(?<=/)\d\d)(?!\.?\d)",
+    )
+]
+_MONTH_OF_A_YEAR = re.compile(rf"{_MONTH},? (?P<year>(?:19|20)\d\d)\b")
+_TIME = re.compile(r"(?<![\d:.])(\d\d?)(?::(\d\d)(?::\d\d(?:\.\d+)?)?z?(?: ?([ap])m\b)?| ?([ap])m\b)", re.ASCII)
+_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|https?://[^\s\"'<>]*[\w/]", re.ASCII)
+_CODE_OR_NUMBER = re.compile(r"(?<![a-z])[a-z]{1,20}\d[a-z\d]*|\d+(?:[.,']\d+| \d{3}(?!\d))*(?:[a-z]\b)?", re.ASCII)
+MARK = "0"  # no other digit is left in a marked text
+_MAX_CHARS = 120_000
+_PLACEHOLDERS, _PLACEHOLDER = 0xF0000, re.compile("[\U000f0000-\U0010ffff]")  # private use
+Date = tuple[int | None, int, int | None]
+
+
+def values(text: str) -> set[str]:
+    """A date is its month and day, since people leave out the year; a year that is written is a value too."""
+    return split(text)[0]
+
+
+def split(text: str) -> tuple[set[str], str]:
+    """The values, and the text without them."""
+    found, rest = marked(text)
+    return {each for value in found for each in value.split("|")}, " ".join(rest.replace(MARK, " ").split())
+
+
+def marked(text: str) -> tuple[list[str], str]:
+    """Each value's spellings, joined by |, in the order written; and the text with MARK in their places."""
+    found: list[str] = []
+
+    def take(*spellings: str) -> str:
+        found.append("|".join(spellings))
+        return f" {chr(_PLACEHOLDERS + len(found) - 1)} "
+
+    def take_date(match: re.Match[str]) -> str:
+        days = [(f"{month}/{day}", f"year {year}" if year else "") for year, month, day in _readings(match)]
+        return take(*(each for pair in days for each in pair if each)) if days else match[0]
+
+    rest = _ADDRESS.sub(lambda match: take(match[0]), _PLACEHOLDER.sub(" ", _plain(text[:_MAX_CHARS])))
+    for pattern in _DATES:
+        rest = pattern.sub(take_date, rest)
+    rest = _TIME.sub(lambda match: take(_time(match)), rest)
+    rest = _CODE_OR_NUMBER.sub(lambda match: take(_number(match[0])), rest)
+    return [found[ord(each) - _PLACEHOLDERS] for each in _PLACEHOLDER.findall(rest)], _PLACEHOLDER.sub(MARK, rest)
+
+
+def dates(text: str) -> list[Date]:
+    """The days and months that a text names."""
+    plain = _plain(text)
+    days = [each for pattern in _DATES for match in pattern.finditer(plain) for each in _readings(match)]
+    return days or [(int(each["year"]), _MONTHS[each["month"]], None) for each in _MONTH_OF_A_YEAR.finditer(plain)]
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
+
+
+def _readings(match: re.Match[str]) -> Iterator[Date]:
+    """Both, where 03/04 could be either."""
+    month, day = _MONTHS.get(match["month"]) or int(match["month"]), int(match["day"])
+    year = int(match["year"]) + 2000 * (len(match["year"]) == 2) if match["year"] else None
+    for one, other in [(month, day), *([(day, month)] if match.groupdict().get("either") in ("/", "-") else [])]:
+        if 1 <= one <= 12 and 1 <= other <= 31:
+            yield year, one, other
+
+
+def _time(match: re.Match[str]) -> str:
+    half = match[3] or match[4]
+    return f"{int(match[1]) % 12 + 12 * (half == 'p') if half else int(match[1])}:{match[2] or '00'}"
+
+
+def _number(written: str) -> str:
+    """1,250.00 and 1.250,00 are 1250. A version or an address stays as it is."""
+    match = re.fullmatch(r"(\d{1,3}(?:([.,' ])\d{3})(?:\2\d{3})*|\d+)(?:[.,](\d+))?", written)
+    if not match:
+        return written
+    fraction = (match[3] or "").rstrip("0")
+    return re.sub(r"\D", "", match[1]) + (f".{fraction}" if fraction else "")

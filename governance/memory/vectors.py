@@ -1,0 +1,88 @@
+"""The ledger's copy of each live memory's vector. Chroma is filled from it, and its hits are scored by it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+
+from governance.ledger.database import Tx
+from governance.ledger.schema import memory
+from governance.ledger.schema import memory_vector as table
+from governance.memory import records
+from governance.memory.records import LIVE, Memory
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+Vector = Sequence[float]
+_MAX_SCANNED = 50_000
+_OF_SCOPE = (table.c.scope == sa.bindparam("scope"), table.c.model == sa.bindparam("model"))
+_WAITING = sa.select(table.c.memory_id, table.c.vector).where(*_OF_SCOPE, table.c.in_chroma == sa.false())
+_ANY_IN_CHROMA = sa.select(table.c.memory_id).where(*_OF_SCOPE, table.c.in_chroma == sa.true()).limit(1)
+
+
+def store(tx: Tx, model: str, memories: Sequence[Memory], vectors: Sequence[Vector]) -> None:
+    """Skips those that were retired or reworded while they were being embedded."""
+    import numpy
+
+    live = sa.select(memory.c.id, memory.c.text).where(memory.c.id.in_([each.id for each in memories]), LIVE)
+    texts = {row["id"]: row["text"] for row in tx.rows(live)}
+    rows = (
+        {"memory_id": each.id, "scope": each.scope, "model": model, "in_chroma": False}
+        | {"vector": numpy.asarray(vector, dtype="<f2").tobytes()}
+        for each, vector in zip(memories, vectors, strict=True)
+        if texts.get(each.id) == each.text
+    )
+    tx.upsert(table, *rows)
+
+
+def lend(tx: Tx, lender_id: str, borrower: Memory) -> None:
+    """A new reading of a fact is about what the old one was about, and so is found at once."""
+    if row := tx.row(table.select().where(table.c.memory_id == lender_id)):
+        tx.upsert(table, {**row, "memory_id": borrower.id, "scope": borrower.scope, "in_chroma": False})
+
+
+def matrix(packed: Sequence[bytes]) -> "NDArray[Any]":
+    import numpy
+
+    return numpy.frombuffer(b"".join(packed), dtype="<f2").reshape(len(packed), -1).astype(numpy.float32)
+
+
+def of(tx: Tx, model: str, ids: Sequence[str]) -> dict[str, bytes]:
+    query = sa.select(table.c.memory_id, table.c.vector).where(table.c.memory_id.in_(ids), table.c.model == model)
+    return {row["memory_id"]: row["vector"] for row in tx.rows(query)}
+
+
+def missing(tx: Tx, model: str, after_number: int, limit: int) -> list[Memory]:
+    has_one = sa.exists().where(table.c.memory_id == memory.c.id, table.c.model == model)
+    return records.find(tx, memory.c.number > after_number, memory.c.removed_at.is_(None), LIVE, ~has_one, limit=limit)
+
+
+def is_any_in_chroma(tx: Tx, model: str, scope: str) -> bool:
+    return tx.connection.execute(_ANY_IN_CHROMA, {"scope": scope, "model": model}).first() is not None
+
+
+def waiting(tx: Tx, model: str, scope: str, limit: int = _MAX_SCANNED) -> dict[str, bytes]:
+    """Those that Chroma does not have yet."""
+    found = tx.connection.execute(_WAITING, {"scope": scope, "model": model})
+    with found:
+        return {row[0]: row[1] for row in found.fetchmany(limit)}
+
+
+def nearest(packed: dict[str, bytes], vector: Vector, limit: int) -> list[str]:
+    if len(packed) <= limit:
+        return list(packed)
+    ids = list(packed)
+    return [ids[at] for at in (-(matrix(list(packed.values())) @ vector)).argsort()[:limit]]
+
+
+def ids_in(tx: Tx, model: str, scope: str) -> list[str]:
+    return tx.values(sa.select(table.c.memory_id).where(table.c.scope == scope, table.c.model == model))
+
+
+def mark(tx: Tx, ids: Sequence[str] | None, *, in_chroma: bool) -> None:
+    if ids is None:
+        tx.change(table.update().values(in_chroma=in_chroma))
+    for start in range(0, len(ids or ()), 5000):
+        part = table.c.memory_id.in_((ids or ())[start : start + 5000])
+        tx.change(table.update().where(part).values(in_chroma=in_chroma))
