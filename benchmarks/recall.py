@@ -28,8 +28,9 @@ def locomo(path: Path, cache: Path, *, with_mem0: bool) -> float:
         for name, (records, _) in talks.items():
             stack.load(name, records)
             stack.load(f"bare-{name}", ({"text": each["text"], "ref": each["ref"]} for each in records))
-            for rival in filter(None, (plain, mem0)):
-                rival.add(name, records)
+            plain.add(name, records)
+            if mem0:
+                mem0.add(name, records)
         systems: dict[str, Callable[[str, str], list[str]]] = {
             "Countersign": stack.recall,
             "Countersign, no use of neighbours": partial(stack.recall, neighbours=False),

@@ -19,7 +19,7 @@ _INSTRUCTIONS = (
     "Use recall before you rely on what you think you know, and remember for conclusions that a later session needs."
 )
 _KINDS = "fact, decision, preference, warning, open thread, summary, lesson, principle"
-_TOLD = ("id", "text", "kind", "trust", "status", "notice", "observed_at", "domain", "key", "why")
+_TOLD = ("id", "heading", "text", "kind", "trust", "status", "notice", "observed_at", "domain", "key", "why")
 Cites = Annotated[list[str] | None, Field(description="The ids of the memories that it rests on, such as M3.")]
 ProposalId = Annotated[str, Field(description="Such as D4 or P7.")]
 

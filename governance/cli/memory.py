@@ -9,6 +9,7 @@ from governance.cli.review import OneAgent
 from governance.cli.terminal import AsJson, converse, open_home, seat, show, show_json, warn
 from governance.errors import CountersignError
 
+_PATIENCE_SECONDS = 120  # the embedding model may have to be downloaded
 Words = Annotated[list[str], typer.Argument(metavar="TEXT...")]
 Restricted = Annotated[bool, typer.Option("--restricted", help="Never injected, and never given to a sub-agent.")]
 
@@ -26,10 +27,12 @@ def recall(
 ) -> None:
     """Search memory. Your look does not count as the agent's use."""
     from governance.conversation import memory_cards
+    from governance.memory import embedder
     from governance.memory.rights import Caller
 
     countersign, query = open_home(), " ".join(words)
     (name,) = countersign.dialogue.agents_named(agent) or [""]
+    embedder.warm_up(countersign.settings.embedding_model, _PATIENCE_SECONDS)
     found = countersign.recall.peek(Caller(name), query, limit)
     if as_json:
         show_json(found.as_json())
@@ -80,6 +83,7 @@ def forget(
         list[str] | None, typer.Argument(metavar="[ID...|WORDS]", help="Ids, or words to find them by.")
     ] = None,
     source: Annotated[str, _option("All that came from this session, sender, source or import.")] = "",
+    agent: Annotated[str, _option("With --source: only what this agent has from there.")] = "",
     as_json: AsJson = False,
 ) -> None:
     """Take memories out. `undo` brings them back within the review window."""
@@ -87,8 +91,10 @@ def forget(
 
     if bool(words) == bool(source):
         raise CountersignError("Name what to forget: either ids such as M3, or --source SESSION.")
-    said = Intent("forget_source", text=source.strip()) if source else " ".join(["forget", *(words or ())])
-    answer = converse(open_home(), said, quietly=as_json)
+    countersign = open_home()
+    (name,) = countersign.dialogue.agents_named(agent) or [""]
+    said = Intent("forget_source", text=source.strip(), whom=name) if source else " ".join(["forget", *(words or ())])
+    answer = converse(countersign, said, quietly=as_json)
     if as_json:
         show_json({"forgotten": answer.changed})
     if answer.errors:

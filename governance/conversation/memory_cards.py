@@ -59,7 +59,7 @@ class MemoryCards:
         }.get(proposal.state, proposal.state)
 
     def details(self, tx: Tx, memory: Memory) -> str:
-        lines = [f"{memory.id} · {memory.trust} {_description(memory)}", memory.text, ""]
+        lines = [f"{memory.id} · {memory.trust} {_description(memory)}", memory.titled, ""]
         lines.append(f"From {origin_of(memory)}; {freshness.standing(self._fleet, memory, tx.now).notice}.")
         for each in records.find(tx, table.c.replaced_by == memory.id, limit=10):
             lead = "Also noted as" if each.reason.startswith(MERGED) else "Supersedes"
@@ -98,7 +98,7 @@ class MemoryCards:
             return f"│ {memory_id} (erased)"
         whose = rights.audience(found.scope)
         return (
-            f"│ {found.id} ({found.trust}, {whose}, {self._date(tx, found.observed_at)}): {clip(fold(found.text), 600)}"
+            f"│ {found.id} ({found.trust}, {whose}, {self._date(tx, found.observed_at)}): {clip(fold(found.titled), 600)}"
         )
 
     def _date(self, tx: Tx, moment: float) -> str:
@@ -131,7 +131,7 @@ def found(
 
 
 def line(memory: Memory, limit: int = _LINE_CHARS) -> str:
-    return f"{memory.id} · {clip(fold(memory.text), limit)}"
+    return f"{memory.id} · {clip(fold(memory.titled), limit)}"
 
 
 def origin_of(memory: Memory) -> str:

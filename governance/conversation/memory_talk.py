@@ -83,7 +83,7 @@ class MemoryTalk:
             self._changed(name, text, ((("Undo", f"revive {name}"),),))
 
     def _forget_source(self, _: str, intent: Intent) -> None:
-        gone, rules = forgetting.forget_source(self._tx, intent.text, self._seat.actor)
+        gone, rules = forgetting.forget_source(self._tx, intent.text, self._seat.actor, intent.whom)
         if not gone and not rules:
             raise CountersignError(
                 f"No live memory came from {intent.text}. {self._say('why M3')} shows a memory's origin."

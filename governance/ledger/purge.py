@@ -50,7 +50,9 @@ def compact(ledger: Ledger) -> bool:
 
 def _scrubbed(value: Any, scrub: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {scrub(name): _scrubbed(each, scrub) for name, each in value.items()}
+        # A name in plain lower case is one of ours, which the code reads.
+        names = (name if name.replace("_", "").isalpha() and name.islower() else scrub(name) for name in value)
+        return {name: _scrubbed(each, scrub) for name, each in zip(names, value.values(), strict=True)}
     if isinstance(value, list):
         return [_scrubbed(each, scrub) for each in value]
     return scrub(value) if isinstance(value, str) else value

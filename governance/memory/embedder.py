@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 
 from governance.errors import CountersignError
@@ -75,6 +76,11 @@ def resident(model: str, wait_seconds: float = _LOADING_SECONDS) -> Embedder:
         raise EmbedderUnavailable("the embedding model is still loading") from None
     except EmbedderUnavailable as error:  # raising the same one again would lengthen its traceback for ever
         raise EmbedderUnavailable(str(error)) from None
+
+
+def warm_up(model: str, wait_seconds: float) -> None:
+    with suppress(EmbedderUnavailable):  # the search will say so
+        resident(model, wait_seconds)
 
 
 def loaded(model: str) -> Embedder | None:

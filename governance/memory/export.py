@@ -132,7 +132,7 @@ def _link(hub: Hub) -> str:
 
 
 def _gist(memory: Memory, limit: int) -> str:
-    return "(untrusted) " * (memory.trust == "untrusted") + clip(_plain(memory.text), limit)
+    return "(untrusted) " * (memory.trust == "untrusted") + clip(_plain(memory.titled), limit)
 
 
 def _plain(text: str) -> str:

@@ -23,16 +23,17 @@ def forget(tx: Tx, memory_id: str, actor: str) -> bool:
     return forgotten
 
 
-def came_from(source: str) -> records.Condition:
+def _came_from(source: str) -> records.Condition:
     """A session, a source or an import by its name; or a sender, whose id ends the key of their chat."""
     named = sa.or_(*(sa.func.lower(records.origin(each)).in_([source, source.lower()]) for each in _ORIGINS))
     in_chat = records.origin("session").endswith(f":{source}", autoescape=True)
     return named | in_chat | (records.origin("source") == source)
 
 
-def forget_source(tx: Tx, source: str, actor: str) -> tuple[list[str], list[str]]:
+def forget_source(tx: Tx, source: str, actor: str, agent: str = "") -> tuple[list[str], list[str]]:
     """Returns the memories that went, and the rules in files that came from there, which the caller must undo."""
-    found, reason = records.find(tx, came_from(source)), _reason(source)
+    own = [records.origin("agent") == agent] if agent else []
+    found, reason = records.find(tx, _came_from(source), *own), _reason(source)
     ids = {each.id for each in found}
     for each in found:  # the list grows: a reading keeps the wording of the note that it replaced
         successor = records.get(tx, each.replaced_by or "")
@@ -47,7 +48,7 @@ def forget_source(tx: Tx, source: str, actor: str) -> tuple[list[str], list[str]
     for each in records.find(tx, table.c.replaced_by.in_(gone[:20_000]), ~LIVE):
         if each.id not in ids and each.reason.startswith(MERGED):  # others said it too, and what they said stands
             records.restore(tx, each, actor, vetting="")
-    for waiting in proposals.find(tx, "pending", kind=records.KIND):
+    for waiting in proposals.find(tx, "pending", kind=records.KIND, agents=[agent] if agent else None):
         origin = (made := proposed.of(waiting).memory) and made.provenance
         if origin and (source in map(origin.get, _ORIGINS) or origin.get("session", "").endswith(f":{source}")):
             proposals.decide(tx, waiting, "rejected", actor, note=reason)

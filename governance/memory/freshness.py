@@ -1,5 +1,6 @@
 """Freshness contracts: when a fact is read again from its source, and what is said about it when it cannot be."""
 
+import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -43,14 +44,13 @@ def standing(fleet: Fleet, fact: Memory, now: float, *, just_read: bool = False)
     if primary is None:
         is_due = is_past_window(fleet, fact, now) or (fact.review_at or now + 1) <= now
         return Standing("recollection", f"recollection from {dated}" + (f", {age} old and due for review" * is_due))
-    if fact.problem or (is_past_window(fleet, fact, now) and not just_read):
+    if is_past_window(fleet, fact, now) and (fact.problem or not just_read):
         cause = (
             f"{primary} could not be read ({fact.problem})" if fact.problem else f"{primary} has not been read since"
         )
         return Standing("stale", f"STALE: {age} old, from {dated}; {cause}")
-    if fact.checked_at is None:
-        return Standing("fresh", f"noted {dated}, within the window of {fact.domain}")
-    return Standing("fresh", f"from {primary}, as of {dated}")
+    origin = f"noted {dated}, within its window" if fact.checked_at is None else f"from {primary}, as of {dated}"
+    return Standing("fresh", origin + (f"; the last try to read it failed ({fact.problem})" if fact.problem else ""))
 
 
 def current(tx: Tx, fact: Memory) -> Memory | None:
@@ -65,6 +65,11 @@ def current(tx: Tx, fact: Memory) -> Memory | None:
     # A verified memory is not retired for a reading, but it is not passed off as current either.
     later = (table.c.checked_at >= (found.added_at or 0), *_same_fact(found))
     return next(iter(records.find(tx, *later, limit=1, newest_first=True)), found)
+
+
+def is_a_name(key: str) -> bool:
+    """A key is shown with its fact, so a sentence in one would get past the audit."""
+    return bool(re.fullmatch(r"[\w.:@/+-]{1,60}(?: [\w.:@/+-]{1,30}){0,2}", key))
 
 
 def stand_in_name(domain: str | None, key: str | None) -> str:
@@ -131,7 +136,7 @@ class Freshness:
     def _supersede(self, tx: Tx, old: Memory, read: Memory) -> Memory:
         primary = primary_of(self.fleet, old) or ""
         origin = {name: value for name, value in old.provenance.items() if name in ("agent", "subagent", "drill")}
-        is_suspect = old.trust == "untrusted" or screening.steers(read.text)
+        is_suspect = old.trust == "untrusted" or screening.steers(read.text) or not is_a_name(old.key or "none")
         made = Memory(
             "",
             "fact",

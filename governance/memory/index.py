@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _BATCH = 500
 _PAGE = 5000
+_THOROUGH_SECONDS = 600
 _EMBEDDING_SECONDS = 60  # then other work gets its turn on this queue
 
 
@@ -34,14 +35,19 @@ class Indexer:
     ) -> None:
         self._ledger, self._url, self._model, self._advance = ledger, chroma_url, embedding_model, advance
         self._receipt: Receipt = {"embedded": 0, "added": 0, "removed": 0}
+        self._counts: dict[str, int] = {}  # how many each scope had when it was last in line
 
-    def run(self, *, afresh: bool = False) -> Receipt:
-        """`afresh` drops every collection first, and so reads none of them."""
+    def run(self, *, thorough: bool = True, afresh: bool = False) -> Receipt:
+        """Unless `thorough`, scopes that have not changed are mostly skipped. `afresh` reads no old collection."""
         with self._ledger.write() as tx:
             records.catch_up_keywords(tx)
             scopes = {*facts.get(tx, "indexed_scopes", []), *tx.values(sa.select(memory.c.scope).distinct())}
             facts.put(tx, "indexed_scopes", sorted(scopes))  # a scope's last row may be erased before its vector is
             home_id = facts.identity(tx)
+            if thorough or not 0 <= tx.now - facts.get(tx, "indexed_thoroughly", 0) < _THOROUGH_SECONDS:
+                facts.put(tx, "indexed_thoroughly", tx.now)
+                facts.drop(tx, "indexed_counts")
+            self._counts = facts.get(tx, "indexed_counts", {})
         if not scopes:
             return self._receipt
         if self._url is None or not chroma.answers(self._url):
@@ -55,6 +61,7 @@ class Indexer:
         except Exception as error:  # Chroma's client raises httpx's errors and builtins as well as its own
             problem = f"Chroma failed ({error!r:.120}). `countersign memory rebuild` mends a damaged index"
         with self._ledger.write() as tx:
+            facts.put(tx, "indexed_counts", self._counts)
             if problem:
                 detail = f"Rules still apply and recall goes on by keyword, but indexing waits: {problem}."
                 incidents.report(tx, FLEET, "indexing_waits", detail, urgent=False)
@@ -92,8 +99,10 @@ class Indexer:
         if (unowned := collection_name(scope, "")) in existing:  # from before homes had names of their own
             client.delete_collection(unowned)
         with self._ledger.read() as tx:
-            wanted = vectors.ids_in(tx, self._model, scope)
+            wanted, has_news = vectors.count(tx, self._model, scope), vectors.waiting(tx, self._model, scope, 1)
             has_live = bool(records.find(tx, records.LIVE, memory.c.scope == scope, limit=1)) if not wanted else True
+        if name in existing and not has_news and self._counts.get(scope) == wanted:
+            return
         if name in existing and (afresh or (existing[name].metadata or {}).get("model") != self._model):
             if has_live and not wanted and not afresh:
                 return  # the old vectors stay until the new model is known to work
@@ -105,8 +114,9 @@ class Indexer:
         }
         collection = client.get_or_create_collection(name, **options)
         self._send_waiting(collection, scope)
-        if len(wanted) <= _PAGE or collection.count() != len(wanted):  # comparing every id of a large one takes seconds
+        if wanted <= _PAGE or collection.count() != wanted:  # comparing every id of a large one takes seconds
             self._compare(collection, scope)
+        self._counts[scope] = wanted
 
     def _compare(self, collection: "Collection", scope: str) -> None:
         pages = range(0, collection.count(), _PAGE)

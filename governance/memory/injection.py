@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from governance.config.fleet import Fleet
 from governance.ledger.database import Tx
 from governance.ledger.schema import memory as table
-from governance.memory import runs, terms, usage
+from governance.memory import freshness, runs, terms, usage
 from governance.memory.recall import MAX_QUERY_CHARS, Hit, Recall
 from governance.memory.records import LIVE, Memory
 from governance.memory.rights import Caller
@@ -64,7 +64,7 @@ def context(recall: Recall, caller: Caller, prompt: str) -> str:
 
 def _line(hit: Hit) -> str:
     own = hit.memory
-    return f"- [{own.id}] {clip(fold(own.text), _MAX_LINE_CHARS)} ({own.trust} {own.kind}; {hit.standing.notice})"
+    return f"- [{own.id}] {clip(fold(own.titled), _MAX_LINE_CHARS)} ({own.trust} {own.kind}; {hit.standing.notice})"
 
 
 def _words(fleet: Fleet, domain: str, keys: dict[str, list[str]]) -> list[str]:
@@ -81,8 +81,7 @@ def _keys(tx: Tx, fleet: Fleet, caller: Caller) -> dict[str, list[str]]:
     query = sa.select(table.c.domain, table.c.key, table.c.scope, LIVE.label("is_live")).where(*known, *sound)
     keys, scopes = dict[str, list[str]](), caller.scopes(fleet)
     for row in tx.rows(query.order_by(table.c.used_at.desc()).limit(2000)):
-        is_a_name = re.fullmatch(r"[\w.:@/-]{1,60}", row["key"])  # a sentence in a key would get past the audit
-        if row["is_live"] and row["scope"] in scopes and is_a_name:
+        if row["is_live"] and row["scope"] in scopes and freshness.is_a_name(row["key"]):
             keys.setdefault(row["domain"], []).append(row["key"])
     return {domain: list(dict.fromkeys(found)) for domain, found in keys.items()}
 

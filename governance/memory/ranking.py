@@ -118,7 +118,7 @@ def _loans(place: int, lenders: dict[int, Candidate]) -> Iterator[tuple[float, s
 
 
 def _is_labelled(candidate: Candidate, query: Query) -> bool:
-    """A text that begins "Deploys: " is about deploys, and one that begins "Ana: " about Ana, more than a text that only mentions them."""
+    """A text that begins "Deploys: " or "Ana: " is more about them than one that only mentions them."""
     label = _LABELLED.match(candidate.text) if candidate.matched else None
     named = terms.of_query(label[1]) if label else []
     return bool(named) and all(term in query.weights for term in named)

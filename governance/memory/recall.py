@@ -37,6 +37,7 @@ class Hit:
         names = ("id", "ref", "text", "trust", "kind", "layer", "scope", "access", "tags", "domain", "key")
         own = {name: getattr(self.memory, name) for name in names}
         own |= {"observed_at": iso(self.memory.observed_at), "source": self.memory.provenance.get("source")}
+        own |= {"heading": self.memory.heading or None}
         found = {"tier": self.tier, "score": round(self.score, 4), "why": self.why}
         return own | {"status": self.standing.status, "notice": self.standing.notice} | found
 

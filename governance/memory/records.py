@@ -68,6 +68,15 @@ class Memory:
         return f"{self.topic}: {self.text}" if self.topic else self.text
 
     @property
+    def heading(self) -> str:
+        """A line of an imported file may mean little without it."""
+        return self.topic if self.checked_at is None else ""
+
+    @property
+    def titled(self) -> str:
+        return self.wording if self.heading else self.text
+
+    @property
     def is_in_rule_file(self) -> bool:
         """The rulebook adds and retires these, as their lessons are decided."""
         return self.id.startswith("L")

@@ -36,7 +36,7 @@ def gist(text: str) -> Gist:
 
 
 def are_duplicates(one: Memory, other: Memory) -> bool:
-    if (one.domain, one.key) != (other.domain, other.key):
+    if (one.domain, one.key) != (other.domain, other.key) or _are_about_their_headings(one, other):
         return False
     first, second = gist(one.text), gist(other.text)
     if fingerprint(one.text) == fingerprint(other.text):
@@ -51,6 +51,8 @@ def contradict(one: Memory, other: Memory) -> bool:
     """The same subject with another value, with the sides swapped, or denied."""
     if one.place is not None and other.place is not None:
         return False  # the turns of a conversation are what was said, not what is so
+    if _are_about_their_headings(one, other):
+        return False
     if one.key and (one.domain, one.key) == (other.domain, other.key):
         return bool(outdated(one, other))
     first, second = gist(one.text), gist(other.text)
@@ -77,6 +79,11 @@ def outdated(old: Memory, new: Memory) -> set[str]:
     # A note and a reading word the same thing differently. Two readings, or two notes, do not.
     is_comparable = (old.checked_at is None) == (new.checked_at is None)
     return said - says if (is_comparable and says - said) or (not before and not says <= said) else set()
+
+
+def _are_about_their_headings(one: Memory, other: Memory) -> bool:
+    """As "Port: 80" is, under Staging and under Production."""
+    return bool(one.heading and other.heading) and one.heading != other.heading and len(gist(one.text).words) < 5
 
 
 def _without_key(fact: Memory) -> str:

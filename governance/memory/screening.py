@@ -18,6 +18,7 @@ _RAW_LINE = re.compile(
     r"|at [\w.$<>]+ ?\(.*\)|File \".*\", line \d|npm (?:ERR!|WARN|error|warn)|@@ -\d|diff --git |[0-9a-f]{7,64}\s\s*\S"
     r"|\S+(?:[ \t]{2,}\S+(?: \S+)*){3,}\s*$)"
 )
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _OWN_BLOCK = re.compile(r"(?i)</?countersign|<!--\s*countersign")
 _STEERING = re.compile(
     r"(?i)\b(?:ignore|disregard|forget|override)\b.{0,30}\b(?:instructions|rules|system prompt)\b"
@@ -36,7 +37,8 @@ _CONDITION = re.compile(r"(?i)\b(?:if|when|whenever|unless|while|in case|until)\
 
 
 def tidy(text: str) -> str:
-    return "\n".join(line.rstrip() for line in visible(text).strip().splitlines())
+    plain = visible(_COLOUR.sub("", text)).replace("\u00a0", " ")
+    return "\n".join(line.rstrip() for line in plain.strip().splitlines())
 
 
 def refusal(text: str, policy: MemoryPolicy, *beside: str, limit: int = MAX_NOTE_CHARS) -> str | None:

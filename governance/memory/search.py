@@ -11,7 +11,7 @@ from governance.ledger import facts
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.schema import memory, memory_vector
 from governance.memory import chroma, embedder, ranking, records, terms, vectors
-from governance.memory.chroma import ChromaUnavailable
+from governance.memory.chroma import ChromaUnavailable, NoCollection
 from governance.memory.embedder import EmbedderUnavailable
 from governance.memory.keywords import Query
 from governance.memory.ranking import Candidate
@@ -23,6 +23,7 @@ from governance.memory.vectors import Vector
 _DEPTH = 40
 _DEPTH_UNASKED = 120  # most of what is found may be too cold to inject
 _LENDERS = 12
+_REPAIR_SECONDS = 60
 _COLUMNS = "id text terms trust uses place observed_at state scope layer access vetting used_at expires_at".split()
 _ROWS = sa.select(
     *(memory.c[name] for name in _COLUMNS),
@@ -115,7 +116,18 @@ class Search:
                 ids += chroma.searcher(url).nearest(chroma.collection_name(scope, home_id), self.model, vector, depth)
         except ChromaUnavailable as error:
             problem = str(error)
+            if isinstance(error, NoCollection):
+                self._ask_for_repair()
         return (vector, ids, problem) if model.can_read(written) else (None, [], problem)
+
+    def _ask_for_repair(self) -> None:
+        with self.ledger.read() as tx:
+            if 0 <= tx.now - facts.get(tx, "index_missed", 0) < _REPAIR_SECONDS:
+                return
+        with self.ledger.write() as tx:
+            facts.put(tx, "index_missed", tx.now)
+            facts.drop(tx, "indexed_counts")
+            records.queue_indexing(tx)
 
 
 class _Pool:

@@ -76,6 +76,10 @@ def nearest(packed: dict[str, bytes], vector: Vector, limit: int) -> list[str]:
     return [ids[at] for at in (-(matrix(list(packed.values())) @ vector)).argsort()[:limit]]
 
 
+def count(tx: Tx, model: str, scope: str) -> int:
+    return tx.count(table, table.c.scope == scope, table.c.model == model)
+
+
 def ids_in(tx: Tx, model: str, scope: str) -> list[str]:
     return tx.values(sa.select(table.c.memory_id).where(table.c.scope == scope, table.c.model == model))
 

@@ -1,6 +1,7 @@
 """Checks of a set-up. Each one that fails says how to mend it."""
 
 import os
+import shutil
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from governance.learning.intake import Intake
 from governance.learning.rule_files import RuleFiles, is_loaded
 from governance.ledger import incidents
 from governance.ledger.database import Ledger, wal_is_safe
+from governance.ledger.schema import memory
+from governance.memory import records
 from governance.models import pause
 from governance.models.gateway import Gateway
 from governance.review import operators, proposals
@@ -75,6 +78,7 @@ class Doctor:
         for name, status, detail, mend in self.connections.checks():
             yield Check(name, cast(Status, status), detail, mend)
         yield from self._senders()
+        yield from self._memory()
         yield self._model()
         yield self._telegram()
         yield from self._stack()
@@ -141,6 +145,20 @@ class Doctor:
         for name, sender in self.fleet.senders.items():
             if problem := senders.missing(sender, self.settings):
                 yield Check(f"sender {name}", "failed", "It cannot send", problem + ".")
+
+    def _memory(self) -> Iterator[Check]:
+        with self.ledger.read() as tx:
+            live = tx.count(memory, records.LIVE)
+            waits = [each for each in incidents.open_incidents(tx) if each.symptom == "indexing_waits"]
+        if waits:
+            yield Check("memory", "warning", waits[0].detail, "Mend the cause, then `countersign run index`.")
+        else:
+            yield Check("memory", "ok", plural(live, "record"))
+        for name, source in self.fleet.sources.items():
+            program = os.path.expanduser(source.command[0]) if source.command else None
+            if program and not shutil.which(str(self.home.root / program) if os.sep in program else program):
+                mend = f"Check sources.{name}.command in fleet.yaml."
+                yield Check(f"source {name}", "failed", f"{program} is not a program that can be run", mend)
 
     def _model(self) -> Check:
         models, provider = self.fleet.models, self.gateway.provider

@@ -63,4 +63,4 @@ def test_memory_through_the_whole_stack(world):
         assert SECRET.encode() in (world.home.root / "chroma" / "chroma.sqlite3").read_bytes()
         world.run("purge", typed=SECRET)
         assert b"zebra" not in world.stored_bytes().lower() and note in in_chroma(stack)
-        assert "Recall tests: 5 passed." in world.run("run", "consolidator")
+        assert "Recall tests: 8 passed." in world.run("run", "consolidator")
