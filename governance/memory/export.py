@@ -82,7 +82,7 @@ def _page(fleet: Fleet, memory: Memory, earlier: Sequence[Memory], ids: set[str]
         memory.trust == "untrusted"
     )
     lines += [
-        memory.text,
+        memory.titled,
         "",
         "## Provenance",
         "",

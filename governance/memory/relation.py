@@ -51,7 +51,7 @@ def contradict(one: Memory, other: Memory) -> bool:
     """The same subject with another value, with the sides swapped, or denied."""
     if one.place is not None and other.place is not None:
         return False  # the turns of a conversation are what was said, not what is so
-    if _are_about_their_headings(one, other):
+    if _are_about_their_headings(one, other) or "```" in one.text + other.text:
         return False
     if one.key and (one.domain, one.key) == (other.domain, other.key):
         return bool(outdated(one, other))
@@ -83,7 +83,12 @@ def outdated(old: Memory, new: Memory) -> set[str]:
 
 def _are_about_their_headings(one: Memory, other: Memory) -> bool:
     """As "Port: 80" is, under Staging and under Production."""
-    return bool(one.heading and other.heading) and one.heading != other.heading and len(gist(one.text).words) < 5
+    is_one_file = one.provenance.get("source") == other.provenance.get("source")
+    return (
+        one.heading != other.heading
+        and bool(one.heading and other.heading)
+        and (is_one_file or len(gist(one.text).words) < 5)
+    )
 
 
 def _without_key(fact: Memory) -> str:
@@ -104,7 +109,7 @@ def _differ_in_a_value(said: list[str], first: Gist, second: Gist) -> bool:
 def _swap_a_word(one: Memory, other: Memory, left: list[str], right: list[str]) -> bool:
     """The same subject, and then another name, another day or another ending."""
     shared = next((at for at, pair in enumerate(zip(left, right, strict=False)) if pair[0] != pair[1]), 0)
-    if not shared:
+    if not shared or (one.heading and one.heading == other.heading):  # the items of one list are alternatives
         return False
     names = [{terms.stem(word.lower()) for word in _NAME.findall(each.text)} for each in (one, other)]
     if left[shared] in names[0] and right[shared] in names[1] and left[shared + 1 :] == right[shared + 1 :]:
