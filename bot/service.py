@@ -35,6 +35,7 @@ MENU = (
     ("status", "Each agent's state, with a chart"),
     ("incidents", "What is wrong right now"),
     ("changes", "Edits to the agents' files"),
+    ("memories", "Proposed memories"),
     ("cost", "Model use"),
     ("help", "What you can say"),
 )

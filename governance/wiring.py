@@ -10,7 +10,7 @@ from governance.config.home import Home
 from governance.config.logs import start_logging
 from governance.config.settings import Settings, load_settings
 from governance.connect.connections import Connections
-from governance.conversation import away, digest, outcomes
+from governance.conversation import away, digest, memory_talk, outcomes
 from governance.conversation.cards import Cards
 from governance.conversation.courier import Courier
 from governance.conversation.dialogue import Dialogue
@@ -36,8 +36,10 @@ from governance.ledger.incidents import FLEET
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.runner import JobKind, Runner
 from governance.ledger.schedules import Interval, Timetable
-from governance.memory import index
-from governance.memory.records import INDEX_JOB
+from governance.memory import chroma, consolidator, index
+from governance.memory.recall import Recall
+from governance.memory.records import CLAIMS_JOB, INDEX_JOB
+from governance.memory.search import Search
 from governance.models.gateway import Gateway
 from governance.patrol.drift import DriftPatrol
 from governance.patrol.duties import Duties
@@ -55,6 +57,7 @@ _ROUTINE_JOBS = {
     SWEEP_JOB: 300,
     lessons.RULEBOOK_JOB: 300,
     INDEX_JOB: 900,
+    CLAIMS_JOB: 300,
 }  # seconds between runs
 _RELOAD_AFTER_SECONDS = 30
 
@@ -85,15 +88,26 @@ class Countersign:
         return cls(home, settings, fleet, ledger or open_ledger(home, settings.database_url))
 
     @cached_property
+    def recall(self) -> Recall:
+        search = Search(self.ledger, self.fleet, self.settings.embedding_model, self._chroma_url)
+        return Recall(self.ledger, self.fleet, self.home, search, self.intake.sweep)
+
+    def _chroma_url(self) -> str | None:
+        return self.settings.chroma_url or endpoints.current(self.home, self.settings).chroma_url
+
+    @cached_property
     def runner(self) -> Runner:
         reflect = reflector.Reflector(self.ledger, self.fleet, self.intake, self.gateway, self.rule_files)
         judge = Skeptic(self.ledger, self.fleet, self.gateway, self.rule_files)
-        release = Release(self.ledger, self.fleet, self.settings, self.home, self.connections.wake)
+        release = Release(self.ledger, self.fleet, self.settings, self.home, self.connections.wake, self.desk.claims)
         kinds = {
             reflector.JOB: JobKind(reflect.run, "model", per_agent=True),
             candidates.SKEPTIC_JOB: JobKind(judge.run, "model", per_agent=True),
             INDEX_JOB: JobKind(self._index, "model"),  # a download must never hold up an approval
             lessons.RULEBOOK_JOB: JobKind(self._write_rules, "local"),
+            consolidator.JOB: JobKind(lambda job: consolidator.Consolidator(self.recall).run(), "model"),
+            memory_talk.ANSWER_JOB: JobKind(lambda job: memory_talk.answer_question(self.recall, job), "local"),
+            CLAIMS_JOB: JobKind(lambda job: {"doubted": self.desk.claims.recheck(at_release=False)}, "local"),
             SWEEP_JOB: JobKind(self._sweep, "local"),
             RELEASE_JOB: JobKind(release.run, "local"),
             DEADLINES_JOB: JobKind(self._pass_deadlines, "local"),
@@ -107,6 +121,7 @@ class Countersign:
     def schedules(self) -> list[Timetable | Interval]:
         return [
             Timetable(reflector.JOB, self.fleet.schedule.reflector, list(self.fleet.agents)),
+            Timetable(consolidator.JOB, self.fleet.schedule.consolidator),
             Timetable(digest.JOB, self.fleet.schedule.digest),
             *(Interval(name, seconds) for name, seconds in _ROUTINE_JOBS.items()),
             *self.patrol.schedules(),
@@ -145,15 +160,15 @@ class Countersign:
 
     def wait_for(self, job_ids: list[int]) -> list[Job]:
         """These jobs and all that they start: through Celery when the stack is up, here when it is not."""
-        family = self.runner.wait(job_ids, self._workers_are_up)
-        if self.settings.chroma_url and not self._workers_are_up():
+        family = self.runner.wait(job_ids, self.workers_are_up)
+        if self.settings.chroma_url and not self.workers_are_up():
             with self.ledger.read() as tx:
                 indexing = jobs.unfinished(tx, INDEX_JOB)
             for job in indexing:
                 self.runner.run(job.id)
         return family
 
-    def _workers_are_up(self) -> bool:
+    def workers_are_up(self) -> bool:
         with self.ledger.read() as tx:
             return health.workers_are_up(tx)
 
@@ -190,11 +205,12 @@ class Countersign:
         }
 
     def _index(self, job: Job) -> Receipt:
-        url = endpoints.current(self.home, self.settings).chroma_url
+        url = self._chroma_url()
         is_young = self.ledger.clock() - job.created_at < 60
-        if url and is_young and not job.attended and not index.chroma_answers(url):
+        if url and is_young and not job.attended and not chroma.answers(url):
             raise NotYet("Chroma may still be starting", 2)
-        return index.Indexer(self.ledger, url, self.settings.embedding_model).run()
+        with self.home.lock("index"):
+            return index.Indexer(self.ledger, url, self.settings.embedding_model).run(thorough=job.attended)
 
     def _digest(self, job: Job) -> Receipt:
         unclaimed = sweep.unclaimed(self.ledger, self.fleet)

@@ -42,7 +42,7 @@ class Handset:
         countersign = self.world.open()
         eventually(lambda: not self.telegram.updates, 20)
         with countersign.ledger.read() as tx:
-            waiting = [job.id for job in jobs.unfinished(tx, "rulebook", "release", "hooks", *_PATROLS)]
+            waiting = [job.id for job in jobs.unfinished(tx, "rulebook", "release", "hooks", "recall", *_PATROLS)]
         countersign.wait_for(waiting)
 
         def is_quiet():

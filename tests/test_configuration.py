@@ -66,7 +66,7 @@ def test_fleet_yaml_reads_the_same_however_it_is_saved(world, save):
         (FLEET, "", "agents: is required"),
         (FLEET, "- scout", "should hold keys and values"),
         (FLEET, "gates: " + "[" * 5000 + "]" * 5000, "limit of 20 levels"),
-        (FLEET, "sources: &loop {again: *loop}", "limit of 20 levels"),
+        (FLEET, "topology: &loop {again: *loop}", "limit of 20 levels"),
     ],
     ids=lambda value: value[:20],
 )

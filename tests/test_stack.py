@@ -8,7 +8,7 @@ import httpx
 import psutil
 import pytest
 
-from governance.memory import index
+from governance.memory import chroma
 from governance.memory.embedder import Embedder, EmbedderUnavailable
 from governance.stack.health import redis_client
 from tests.fakes.model import KEEP, KEY
@@ -29,7 +29,7 @@ def has_embedder():
 
 
 def in_chroma(stack, agent="scout"):
-    collections = index.connect(stack.endpoints.chroma_url).list_collections()
+    collections = chroma.connect(stack.endpoints.chroma_url).list_collections()
     return next((each.get() for each in collections if each.metadata["scope"] == f"agent:{agent}"), {"ids": []})
 
 
@@ -63,7 +63,8 @@ def test_a_correction_becomes_a_rule_through_the_whole_stack(world, model, teleg
                 "operator",
                 "verified",
             )
-            index.connect(stack.endpoints.chroma_url).delete_collection(index.collection_name("agent:scout"))
+            client = chroma.connect(stack.endpoints.chroma_url)
+            client.delete_collection(client.list_collections()[0].name)
             assert world.json("run", "index")[0]["receipt"]["added"] == 1
 
         telegram.say("undo L1")

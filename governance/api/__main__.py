@@ -1,10 +1,16 @@
 import uvicorn
 
 from governance.api.app import create_app
+from governance.ledger.schema import memory_vector
+from governance.memory import embedder
 from governance.stack.endpoints import DEFAULT_API_PORT
 from governance.wiring import Live
 
 live = Live()
 settings = live.current().settings
+with live.current().ledger.read() as tx:
+    has_memories = tx.count(memory_vector)
+if has_memories:  # so that the first recall is as good as any other
+    embedder.warm_up(settings.embedding_model, wait_seconds=15)
 port = settings.api_port or DEFAULT_API_PORT
 uvicorn.run(create_app(live.current), host=settings.api_host, port=port, log_config=None, access_log=False)

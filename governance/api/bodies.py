@@ -30,17 +30,21 @@ class Body(BaseModel):
     session: Line | None = Field(None, max_length=300, description="The session to wake on approval.")
 
     def payload(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"session"}, exclude_none=True)
+        return self.model_dump(exclude={"session", "cites"}, exclude_none=True)
 
 
-class DraftBody(Body):
+class ProposalBody(Body):
+    cites: list[Line] = Field([], max_length=50, description="The ids of the memories that it rests on.")
+
+
+class DraftBody(ProposalBody):
     channel: Required = Field(max_length=60)
     to: Required = Field(max_length=1000)
     subject: Line | None = Field(None, max_length=1000)
     body: Annotated[str, AfterValidator(_not_blank)]
 
 
-class PaymentBody(Body):
+class PaymentBody(ProposalBody):
     payee: Required = Field(max_length=300)
     amount: Any = Field(description="An exact decimal.", json_schema_extra={"type": "string", "examples": ["49.00"]})
     currency: Required = Field(description="An ISO 4217 code.")

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Depends, Header, HTTPException
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from governance.api.bodies import CallBody, CallResultBody, DraftBody, PaymentBody, ResultBody, State
+from governance.api.memory_routes import add_memory_routes
 from governance.api.patrol_routes import add_patrol_routes
 from governance.gates import payloads, senders, tokens
 from governance.gates.desk import Call, Ruling
@@ -38,13 +39,13 @@ def agent_routes(current: Callable[[], Countersign]) -> APIRouter:
         payload = payloads.draft_request(body.payload(), countersign.fleet.senders)
         if payload.sender and countersign.fleet.senders[payload.sender].smtp:
             senders.mail_addresses(payload.party)
-        return _state(countersign.desk.propose(agent, payload, body.session, key))
+        return _state(countersign.desk.propose(agent, payload, body.session, key, body.cites))
 
     @routes.post("/payments", response_model_exclude_none=True)
     def propose_payment(body: PaymentBody, key: Key = None, agent: str = caller) -> State:
         """Hold a payment until the operator confirms its amount."""
         payload = payloads.payment_request({"amount": None, **body.payload()}, current().fleet.senders)
-        return _state(current().desk.propose(agent, payload, body.session, key))
+        return _state(current().desk.propose(agent, payload, body.session, key, body.cites))
 
     @routes.get("/proposals/{proposal_id}", response_model_exclude_none=True)
     def read_proposal(proposal_id: str, agent: str = caller) -> State:
@@ -72,6 +73,7 @@ def agent_routes(current: Callable[[], Countersign]) -> APIRouter:
         return _state(current().desk.report_call(agent, _call(body), body.failed, body.output))
 
     add_patrol_routes(routes, current, caller)
+    add_memory_routes(routes, current, caller)
     return routes
 
 

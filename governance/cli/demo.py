@@ -95,7 +95,7 @@ def _show_changes(countersign: "Countersign", before: dict[Path, list[str]]) -> 
 
 def _await_index(countersign: "Countersign") -> str:
     from governance.ledger import jobs
-    from governance.memory import index
+    from governance.memory import chroma
     from governance.memory.records import INDEX_JOB
     from governance.stack import endpoints
 
@@ -108,7 +108,7 @@ def _await_index(countersign: "Countersign") -> str:
         time.sleep(0.2)
     if waiting := "it is still at work" if busy else ((last and last.receipt) or {}).get("waiting"):
         return f"The rules are in force. Indexing waits: {waiting}."
-    client = index.connect(str(endpoints.current(countersign.home, countersign.settings).chroma_url))
+    client = chroma.connect(str(endpoints.current(countersign.home, countersign.settings).chroma_url))
     return f"Chroma holds {plural(sum(each.count() for each in client.list_collections()), 'rule')}."
 
 

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 
 def run(
-    job: Annotated[str, typer.Argument(help="reflector, skeptic, patrol, drift, digest, sweep, rulebook or index.")],
+    job: Annotated[
+        str, typer.Argument(help="Such as reflector, skeptic, consolidator, patrol, drift, digest or index.")
+    ],
     agent: OneAgent = "",
     since: Annotated[str, typer.Option(help="Only turns this recent (24h, 7d), or all.", show_default=False)] = "",
     as_json: AsJson = False,

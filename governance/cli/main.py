@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from governance.cli import connect, demo, gates, learning, patrol, review, setup, stack
+from governance.cli import connect, demo, gates, learning, memory, memory_store, patrol, review, setup, stack
 from governance.cli.terminal import warn
 from governance.errors import CountersignError
 
@@ -20,13 +20,16 @@ for panel, commands in {
     "Review": review.COMMANDS,
     "Gates": (*gates.COMMANDS, *connect.COMMANDS),
     "Learning": learning.COMMANDS,
+    "Memory": memory.COMMANDS,
     "Patrol": patrol.COMMANDS,
     "The stack": stack.COMMANDS,
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 
+app.add_typer(memory_store.memory, name="memory", rich_help_panel="Memory")
 app.add_typer(gates.gates, name="gates", rich_help_panel="Gates")
+patrol.drill.command()(memory_store.freshness)
 app.add_typer(patrol.drill, name="drill", rich_help_panel="Patrol")
 app.add_typer(patrol.service, name="service", rich_help_panel="The stack")
 

@@ -26,7 +26,7 @@ def recall(
     as_json: AsJson = False,
 ) -> None:
     """Search memory. Your look does not count as the agent's use."""
-    from governance.conversation import memory_cards
+    from governance.conversation import memory_views
     from governance.memory import embedder
     from governance.memory.rights import Caller
 
@@ -37,7 +37,7 @@ def recall(
     if as_json:
         show_json(found.as_json())
     else:
-        show(memory_cards.found(found, name, query, seat(), why=why).text)
+        show(memory_views.found(found, name, query, seat(), why=why).text)
 
 
 def remember(

@@ -12,7 +12,9 @@ from governance.errors import CountersignError
 Target = Annotated[str, typer.Argument(metavar="AGENT|ID", help="An agent, or an incident such as I3.")]
 Words = Annotated[list[str] | None, typer.Argument(metavar="[AGENT|ID|all] [SYMPTOM] [SPAN]", show_default=False)]
 
-drill = typer.Typer(help="Prove that recovery works, by breaking things on purpose.", no_args_is_help=True)
+drill = typer.Typer(
+    help="Prove that recovery and freshness contracts work, by breaking things on purpose.", no_args_is_help=True
+)
 service = typer.Typer(help="Have systemd or launchd start the stack at boot, and revive it.", no_args_is_help=True)
 
 

@@ -15,7 +15,7 @@ OneAgent = Annotated[str, typer.Option("--agent", help="Only this agent.", show_
 
 
 def pending(agent: OneAgent = "", as_json: AsJson = False) -> None:
-    """Show the lessons, drafts and payments that wait. Its lessons are the list that `apply all` covers."""
+    """Show the lessons, memories, drafts and payments that wait. Its lessons are the list that `apply all` covers."""
     from governance.conversation.phrases import Intent
 
     countersign = open_home()
@@ -150,15 +150,21 @@ def say(words: list[str], as_json: bool) -> None:
 
 
 def _described(countersign: "Countersign", ids: list[str]) -> list[dict[str, Any]]:
-    from governance.conversation import gate_cards
+    from governance.conversation import memory_cards
     from governance.learning import lessons
+    from governance.memory import records
     from governance.patrol import changes
     from governance.review import proposals
 
-    describers = {lessons.KIND: lessons.as_json, changes.KIND: changes.as_json}
+    describers = {lessons.KIND: lessons.as_json, changes.KIND: changes.as_json, records.KIND: memory_cards.as_json}
     with countersign.ledger.read() as tx:
-        found = filter(None, (proposals.get(tx, each) for each in ids))
-        return [describers.get(each.kind, gate_cards.as_json)(tx, each) for each in found]
+        described = []
+        for name in ids:
+            if proposal := proposals.get(tx, name):
+                described.append(describers.get(proposal.kind, countersign.gate_cards.as_json)(tx, proposal))
+            elif memory := records.get(tx, name):
+                described.append(memory_cards.record_as_json(memory))
+        return described
 
 
 COMMANDS = (pending, review, apply, reject, edit, undo, why, rules, rejected, allow, replace)

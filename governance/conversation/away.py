@@ -6,6 +6,7 @@ from governance.learning import lessons
 from governance.ledger import audit, incidents, mutes
 from governance.ledger.database import Tx
 from governance.ledger.outbox import Message
+from governance.memory import records
 from governance.patrol import changes
 from governance.review import proposals
 from governance.text.normalise import clip, plural
@@ -17,6 +18,8 @@ def end(tx: Tx, seat: Seat) -> Message:
     mutes.come_back(tx)
     kinds = (*KINDS, lessons.KIND, changes.KIND)
     waiting = [plural(count, kind) for kind in kinds if (count := proposals.count(tx, "pending", kind=kind))]
+    if memories := proposals.count(tx, "pending", kind=records.KIND):
+        waiting.append(f"{memories:,} about memory")
     opened, cleared = incidents.open_incidents(tx), len(audit.subjects(tx, "incident.resolved", since))
     lines = [
         f"Countersign · welcome back after {span_text(tx.now - since)}",

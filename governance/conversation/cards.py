@@ -4,6 +4,7 @@ from governance.config.fleet import Fleet
 from governance.config.local_time import short_date
 from governance.conversation import change_cards
 from governance.conversation.gate_cards import GateCards
+from governance.conversation.memory_cards import MemoryCards
 from governance.conversation.seat import Seat, short_path
 from governance.learning import lessons
 from governance.learning.evidence import Evidence
@@ -11,6 +12,7 @@ from governance.learning.lessons import Lesson
 from governance.learning.rule_files import RuleFiles
 from governance.ledger.database import Tx
 from governance.ledger.outbox import Buttons, Message
+from governance.memory import records
 from governance.patrol import changes
 from governance.review import proposals
 from governance.review.proposals import Proposal
@@ -37,6 +39,8 @@ class Cards:
     def card(self, tx: Tx, proposal: Proposal, listing_id: int | None = None) -> Message:
         if proposal.kind == changes.KIND:
             return change_cards.card(tx, self._fleet, proposal)
+        if proposal.kind == records.KIND:
+            return MemoryCards(self._fleet).card(tx, proposal, listing_id)
         if proposal.kind != lessons.KIND:
             return self.gates.card(tx, proposal, listing_id)
         return Message(self.text(tx, proposal), buttons(proposal), (proposal.id,), listing_id, proposal.id)

@@ -1,14 +1,17 @@
 """Takes what an operator says, on any surface, and answers it. No model is involved."""
 
+from dataclasses import replace
+
 from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.reading import did_you_mean
-from governance.conversation import change_talk, gate_talk, gate_views, incident_talk, phrases
+from governance.conversation import change_talk, gate_talk, gate_views, incident_talk, memory_talk, phrases
 from governance.conversation.cards import Cards, list_footer
 from governance.conversation.change_talk import ChangeTalk
 from governance.conversation.deciding import Deciding
 from governance.conversation.gate_talk import GateTalk
 from governance.conversation.incident_talk import IncidentTalk
+from governance.conversation.memory_talk import MemoryTalk
 from governance.conversation.phrases import Intent
 from governance.conversation.seat import PAGE_SIZE, Answer, Seat, say
 from governance.conversation.views import HELP, Views
@@ -20,6 +23,7 @@ from governance.ledger import incidents, jobs
 from governance.ledger.alerts import SHOW_ALL
 from governance.ledger.database import Tx
 from governance.ledger.outbox import Message
+from governance.memory import records
 from governance.models import pause
 from governance.patrol import changes, chart
 from governance.review import listings, proposals
@@ -45,6 +49,13 @@ class Dialogue:
 
     def act(self, tx: Tx, seat: Seat, intent: Intent) -> Answer:
         outcomes.pass_deadlines(tx)
+        names_a_memory = any(each[0] in "MH" for each in intent.ids) and not intent.verb.endswith("_all")
+        if intent.verb in memory_talk.VERBS or (names_a_memory and all(each[0] in "MH" for each in intent.ids)):
+            return MemoryTalk(tx, seat, self._fleet).act(intent)
+        if names_a_memory and intent.verb == "replace":
+            return Answer(errors=["Only a lesson replaces a lesson, so nothing changed."])
+        if names_a_memory:
+            return self._act_on_each_kind(tx, seat, intent)
         names_a_change = any(each[0] == changes.PREFIX for each in intent.ids) and not intent.verb.endswith("_all")
         if names_a_change or intent.verb in change_talk.VERBS:
             return ChangeTalk(tx, seat, self._fleet).act(intent)
@@ -60,6 +71,13 @@ class Dialogue:
         except CountersignError as error:
             return Answer(errors=[str(error)])
 
+    def _act_on_each_kind(self, tx: Tx, seat: Seat, intent: Intent) -> Answer:
+        """As in "apply L3 M7"."""
+        own = tuple(each for each in intent.ids if each[0] in "MH")
+        first = self.act(tx, seat, replace(intent, ids=own))
+        rest = self.act(tx, seat, replace(intent, ids=tuple(each for each in intent.ids if each not in own)))
+        return Answer(*(getattr(first, name) + getattr(rest, name) for name in Answer.__slots__))
+
     def _answer(self, tx: Tx, seat: Seat, intent: Intent) -> Answer:
         match intent.verb:
             case "pending":
@@ -70,6 +88,9 @@ class Dialogue:
                 answer = self._decide_listed(tx, seat, intent)
                 if not seat.tapped and (held := gate_views.how_to_approve(tx, seat)):
                     answer.messages.append(Message(held))
+                if not seat.tapped and (left := proposals.count(tx, "pending", kind=records.KIND)):
+                    how = f"Proposed memories are decided one by one. {left} waiting: {seat.phrase('pending')}."
+                    answer.messages.append(Message(how))
                 return answer
             case "drafts" | "payments" | "everything":
                 return self._list_held(tx, seat, intent)
@@ -82,6 +103,9 @@ class Dialogue:
             case "changes":
                 listed = ChangeTalk(tx, seat, self._fleet).list_pending(self.agents_named(intent.text))
                 return Answer(listed) if listed else say("No changes wait for you.")
+            case "memories":
+                listed = MemoryTalk(tx, seat, self._fleet).list_pending(self.agents_named(intent.text))
+                return Answer(listed) if listed else say("No memory waits for you.")
             case "keep_all":
                 return ChangeTalk(tx, seat, self._fleet).keep_routine(intent.listing_id)
             case verb if verb in incident_talk.VERBS:
@@ -140,6 +164,8 @@ class Dialogue:
             is_urgent = seat.at_terminal or changes.of(changed[0]).drift
             note = Message(f"{plural(len(changed), 'change')} to agents' files.", ((("Show changes", "changes"),),))
             messages += ChangeTalk(tx, seat, self._fleet).list_pending(agents) if is_urgent else [note]
+        if intent.verb == "everything":
+            messages += MemoryTalk(tx, seat, self._fleet).list_pending(agents)
         if intent.verb == "everything" and (
             not messages or proposals.count(tx, "pending", kind=lessons.KIND, agents=agents)
         ):

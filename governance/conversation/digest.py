@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from governance.config.fleet import Fleet
 from governance.config.local_time import quiet_until
-from governance.conversation import gate_views, patrol_views
+from governance.conversation import gate_views, memory_views, patrol_views
 from governance.conversation.cards import Cards, list_footer, rule_line
 from governance.conversation.gate_cards import summary
 from governance.conversation.seat import PAGE_SIZE, PHONE, short_path
@@ -46,11 +46,14 @@ class Digest:
         unclaimed_since = [each for each in unclaimed if each not in last["unclaimed"]]
         notices = self._notices(tx, last["at"], [text for text, _ in quiet], unclaimed_since)
         changed = patrol_views.changes_notice(tx, last["at"]) or Message("")
-        offered = changed.buttons + tuple(row for text, rows in quiet if text in notices for row in rows)
+        remembered = memory_views.digest_notice(tx, last["at"])
+        offered = (
+            changed.buttons + remembered.buttons + tuple(row for text, rows in quiet if text in notices for row in rows)
+        )
         seen = sightings.find(tx, "new")
         ungated, choices = gate_views.ungated(seen)
         sightings.mark_listed(tx, [row["id"] for row in seen[: len(choices)]])
-        notices = [*filter(None, (_held(tx, last["at"]), ungated, changed.text)), *notices]
+        notices = [*filter(None, (_held(tx, last["at"]), ungated, changed.text, remembered.text)), *notices]
         is_reminder = not new and not notices
         if is_reminder and not (ranked and (job.attended or tx.now - last["at"] >= REMIND_AFTER_SECONDS)):
             return {"outcome": "nothing_to_say"}
@@ -127,7 +130,10 @@ def _held(tx: Tx, since: float) -> str:
     lines = [summary(each) + (" (outcome unknown)" if each.state == "unknown" else "") for each in waiting[:3]]
     if lines:
         lines.insert(0, f"{len(waiting)} held at the gate: {PHONE.phrase('pending')}.")
-    lapsed = [each for each in audit.subjects(tx, "proposal.expired", since) if not holds.get(tx, each).approved_at]
+    expired = (
+        each for each in audit.subjects(tx, "proposal.expired", since) if proposals.require(tx, each).kind in KINDS
+    )
+    lapsed = [each for each in expired if not holds.get(tx, each).approved_at]
     if lapsed:
         lines.append(
             f"Expired unanswered: {clip(', '.join(lapsed), 100)}. {PHONE.phrase('revive')} brings a draft back."

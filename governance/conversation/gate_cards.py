@@ -8,7 +8,7 @@ from typing import Any
 from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.local_time import iso, short_date
-from governance.gates import attachments, decisions, holds, payloads
+from governance.gates import attachments, claims, decisions, holds, payloads
 from governance.gates.holds import Hold
 from governance.gates.payloads import DRAFT, PAYMENT, Payload
 from governance.ledger.database import Tx
@@ -68,6 +68,10 @@ class GateCards:
             parts.append(f"{label}, sent above" if text is None else f"{label}:\n{text}")
         return "\n\n".join(filter(None, parts)), documents
 
+    def as_json(self, tx: Tx, proposal: Proposal) -> dict[str, Any]:
+        doubts = claims.doubts(tx, self._fleet, proposal) if proposal.state in ("pending", "approved") else []
+        return as_json(tx, proposal) | {"doubts": [each.text for each in doubts]}
+
     def state(self, tx: Tx, proposal: Proposal) -> str:
         hold, agent = holds.get(tx, proposal.id), proposal.agent
         decided = f"by {proposal.decided_by}, {self._date(tx, proposal.decided_at)}"
@@ -103,6 +107,7 @@ class GateCards:
             else:
                 relation = "a retry of" if twin.number < proposal.number else "retried as"
                 yield f"⚠️ Likely {relation} {twin.id}, {fate}."
+        yield from (f"⚠️ {each.text}" for each in claims.doubts(tx, self._fleet, proposal))
         if payload.edit_of:
             yield f"Your edit of {payload.edit_of}."
         if payload.command and attachments.is_made_when_run(payload.command):

@@ -4,15 +4,12 @@ from typing import Any
 
 from governance.config.fleet import Fleet
 from governance.config.local_time import iso, short_date
-from governance.conversation.seat import Seat
 from governance.ledger import audit
 from governance.ledger.database import Tx
-from governance.ledger.jobs import Receipt
-from governance.ledger.outbox import Buttons, Message
+from governance.ledger.outbox import Message
 from governance.ledger.schema import memory as table
 from governance.memory import freshness, proposed, records, rights
 from governance.memory.consolidator import MERGED
-from governance.memory.recall import Recollection
 from governance.memory.records import PASSED, Memory
 from governance.memory.usage import Calendar
 from governance.review.proposals import Proposal
@@ -103,31 +100,6 @@ class MemoryCards:
         return short_date(self._fleet.schedule, moment, tx.now)
 
 
-def found(
-    recollection: Recollection, agent: str, query: str, seat: Seat, *, to_forget: bool = False, why: bool = False
-) -> Message:
-    hits, about = recollection.hits, f"about “{clip(fold(query), 80)}”"
-    count = {0: "nothing", 1: "one thing"}.get(len(hits), f"{len(hits)} things")
-    lines = [f"Countersign · {agent or 'The fleet'} knows {count} {about}."]
-    for hit in hits:
-        own = hit.memory
-        shared = "" if own.scope == f"agent:{agent}" else f"for {rights.audience(own.scope)}"
-        marks = (
-            f"{'⚠️ ' * (own.trust == 'untrusted')}{own.trust} {own.kind}",
-            shared,
-            "restricted" * (own.access != "open"),
-        )
-        lines += ["", line(own), f"│ {' '.join(filter(None, marks))}; {hit.standing.notice}"]
-        lines += [f"│ {hit.tier}; {'; '.join(hit.why)}"] * why
-    lines += ["", f"⚠️ {recollection.degraded}"] * bool(recollection.degraded)
-    if not (to_forget and hits):
-        return Message("\n".join(lines))
-    lines += ["", f"Nothing is forgotten yet. Say which: {seat.phrase(f'forget {hits[0].memory.id}')}."]
-    row = [(f"Forget {hit.memory.id}", f"forget {hit.memory.id}") for hit in hits]
-    buttons: Buttons = tuple(tuple(row[at : at + 3]) for at in range(0, len(row), 3))
-    return Message("\n".join(lines), buttons)
-
-
 def line(memory: Memory, limit: int = _LINE_CHARS) -> str:
     return f"{memory.id} · {clip(fold(memory.titled), limit)}"
 
@@ -143,28 +115,6 @@ def origin_of(memory: Memory) -> str:
         ", ".join(form.format(clip(origin[name], 80)) for name, form in named.items() if origin.get(name))
         or "nowhere known"
     )
-
-
-def consolidation(receipt: Receipt, seat: Seat) -> list[str]:
-    """What a pass did. Empty lists are left out."""
-    removals = {"merged": "merged", "expired": "expired", "quarantined": "quarantined", "thinned": "retired as unused"}
-    done = [f"{len(receipt[name]):,} {verb}" for name, verb in removals.items() if receipt[name]]
-    tests, lines = receipt["recall_tests"], []
-    lines.append(
-        f"Memory: {receipt['audited']:,} audited, {receipt['passed']:,} passed"
-        + "".join(f", {each}" for each in done)
-        + "."
-    )
-    lines += [f"To see or take back a removal: {seat.phrase('memory removed')}."] * bool(done)
-    if receipt["proposed"]:
-        lines.append(f"For you to decide: {', '.join(receipt['proposed'])} ({seat.phrase('pending')}).")
-    if receipt["due_for_review"]:
-        lines.append(f"{receipt['due_for_review']:,} due for review: {seat.phrase('memory due')}.")
-    if receipt["stopped_by"]:
-        lines.append(f"It stopped at memory.{receipt['stopped_by']}, and the next pass goes on from there.")
-    by_keyword = f" (by keyword only: {tests['degraded']})" if tests["degraded"] else ""
-    failed = f", {len(tests['failed'])} FAILED: {tests['failed'][0]}" if tests["failed"] else ""
-    return [*lines, f"Recall tests: {tests['passed']} passed{failed}{by_keyword}."]
 
 
 def as_json(tx: Tx, proposal: Proposal) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from governance.config.fleet import Fleet
-from governance.conversation import memory_cards
+from governance.conversation import memory_views
 from governance.conversation.memory_cards import MemoryCards, line
 from governance.conversation.phrases import Intent
 from governance.conversation.seat import PAGE_SIZE, PHONE, Answer, Seat
@@ -44,6 +44,13 @@ class MemoryTalk:
             except CountersignError as refusal:
                 self.answer.errors.append(str(refusal))
         return self.answer
+
+    def list_pending(self, agents: list[str] | None) -> list[Message]:
+        waiting = proposals.find(
+            self._tx, "pending", kind=records.KIND, agents=agents, order=proposals.MOST_IMPORTANT_FIRST
+        )
+        cards = [self._cards.card(self._tx, each) for each in waiting[: None if self._seat.at_terminal else PAGE_SIZE]]
+        return cards + [Message(f"{len(waiting) - len(cards)} more wait behind these.")] * (len(cards) < len(waiting))
 
     def _know(self, _: str, intent: Intent) -> None:
         """A search needs the embedder and may read sources, which no transaction should wait for."""
@@ -233,7 +240,7 @@ def answer_question(recall: Recall, job: Job) -> Receipt:
     if not was_resident and embedder.loaded(recall.search.model):
         embedder.release()  # only the API keeps one in memory
     seat = replace(PHONE, in_shell=job.args["in_shell"])
-    message = memory_cards.found(found, agent, query, seat, to_forget=job.args["to_forget"])
+    message = memory_views.found(found, agent, query, seat, to_forget=job.args["to_forget"])
     with recall.ledger.write() as tx:
         if job.args["chat_id"] and not outbox.has_had(tx, f"report:{job.id}"):
             outbox.add(tx, message, job.args["chat_id"], key=f"report:{job.id}", prompted=True)

@@ -23,6 +23,8 @@ _SHOW = r"(?:(?:show|list|view|see|get)[ ,:]*(?:me )?(?:the |my |all )*|what(?:'
 _FOR_AGENT = r"(?: (?:for|of) (?P<text>\w(?:[\w.-]*\w)?))?"
 _NAME = r"i \d{1,9}|\w(?:[\w.-]*\w)?"
 _LESSON = r"[ :,]*(?:lessons? )?"
+_MEMORY_IDS = rf"(?=#?[mlh] ?\d){_IDS}"
+_ALL_FROM = r"(?:(?:all|everything) from|(?:--|—)?source) (?:(?:session|sender|source) )?"
 _GRAMMAR = [
     (verb, re.compile(pattern, re.IGNORECASE))
     for verb, pattern in (
@@ -61,6 +63,20 @@ _GRAMMAR = [
         ("replace", rf"replace (?P<ids>{_ID} with {_ID}){_END}"),
         ("why", rf"why{_LESSON}(?P<ids>{_ID}){_END}"),
         ("allow", rf"allow{_LESSON}(?P<ids>{_ID}){_END}"),
+        (
+            "know",
+            r"what (?:does|do) (?P<whom>(?:the )?[\w.-]+) (?:know|remember|recall) (?:about|of|on) (?P<text>.+?)[ ?!.]*",
+        ),
+        ("know", r"recall(?: for (?P<whom>[\w.-]+):)?[ :,]+(?P<text>.+?)[ ?!.]*"),
+        ("remember", r"remember(?:[ :,]+that\b)?[ :,]+(?P<text>.*\w.*)"),
+        ("forget", rf"forget[ :,]*(?P<ids>{_MEMORY_IDS}){_END}"),
+        ("forget_source", rf"forget {_ALL_FROM}(?P<text>.+)"),
+        ("undo_source", rf"(?:undo|revive) forget (?:{_ALL_FROM})?(?P<text>.+)"),
+        ("forget_about", r"forget (?:what (?P<whom>[\w.-]+) knows? about |about |that )?(?P<text>.*\w.*)"),
+        ("vouch", rf"verify[ :,]*(?P<ids>{_MEMORY_IDS}){_END}"),
+        ("memories", rf"{_SHOW}(?:pending )?memories{_FOR_AGENT}{_END}"),
+        ("removed", rf"{_SHOW}(?:memory removed|removed(?: memories)?|forgotten){_END}"),
+        ("due", rf"{_SHOW}(?:memory|memories) due{_END}"),
         ("rejected", rf"{_SHOW}(?:rejected|thrown out)(?: lessons)?{_END}"),
         ("rules", rf"{_SHOW}rules{_FOR_AGENT}{_END}"),
         ("status", rf"{_SHOW}status{_END}"),
@@ -88,6 +104,9 @@ _USAGE = {
     "revive": "revive D4",
     "settle": "settle D4 done",
     "replace": "replace L2 with L7",
+    "remember": "remember <what>",
+    "forget": "forget M3",
+    "recall": "what does <agent> know about <what>",
     "keep": "keep C3",
     "revert": "revert C3",
     "rotate": "rotate <agent>",
@@ -102,6 +121,7 @@ class Intent:
     text: str = ""
     listing_id: int | None = None  # a button stands for the list that it was sent with
     as_typed: str = field(default="", compare=False)  # an edit's text with its line breaks
+    whom: str = ""  # the agent that a question is about
 
 
 def parse(written: str) -> Intent | None:
@@ -123,8 +143,12 @@ def parse(written: str) -> Intent | None:
                 if verb == "edit"
                 else None
             )
+            if verb == "remember":
+                typed = re.match(r"(?is).*?remember(?:@\w+)?(?:[\s:,]+that\b)?[\s:,]+(.*)", written)
             listing_id = int(found["listing"]) if found.get("listing") else None
-            return Intent(verb, ids, text, listing_id, _unquoted(typed[1].rstrip()) if typed else "")
+            return Intent(
+                verb, ids, text, listing_id, _unquoted(typed[1].rstrip()) if typed else "", found.get("whom") or ""
+            )
     return None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from governance.config.fleet import Models
-from governance.conversation import patrol_views
+from governance.conversation import memory_views, patrol_views
 from governance.conversation.cards import rule_line
 from governance.conversation.gate_cards import GateCards
 from governance.conversation.seat import Answer, Seat
@@ -14,6 +14,7 @@ from governance.learning.history_offer import Offer
 from governance.ledger.database import Tx
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.outbox import Message
+from governance.memory import consolidator
 from governance.patrol import drift, duties, recoveries
 from governance.review import proposals
 from governance.text.normalise import plural
@@ -29,6 +30,8 @@ def describe(tx: Tx, seat: Seat, family: Sequence[Job]) -> tuple[list[str], list
             problems.append(f"{job.agent or 'fleet'}: the {job.name} failed: {job.error}")
         elif job.name == reflector.JOB:
             lines.append(f"{job.agent}: {_reflection(receipt)}")
+        elif job.name == consolidator.JOB:
+            lines += memory_views.consolidation(receipt, seat)
         elif job.name in (duties.JOB, drift.JOB) and job.root_id is None:
             staged = [name for each in family for name in (each.receipt or {}).get("changes", ())]
             lines += patrol_views.findings(tx, seat, staged)
@@ -78,7 +81,9 @@ def _reflection(receipt: Receipt) -> str:
     }.get(receipt["outcome"], f"reflected on {plural(receipt['passages'], 'passage')}")
     if receipt["tokens"]:
         text += f" ({plural(receipt['tokens'], 'token')}, {dollars(receipt['usd'])})"
-    if receipt["outcome"] == "reflected" and not any(receipt[key] for key in ("candidates", "restated", "discarded")):
+    if receipt.get("notes"):
+        text += f"; noted {', '.join(receipt['notes'])}"
+    elif receipt["outcome"] == "reflected" and not any(receipt[key] for key in ("candidates", "restated", "discarded")):
         text += "; nothing to learn"
     if skipped := sum(receipt["skipped_records"].values()):
         text += f"; skipped {plural(skipped, 'record')}"

@@ -33,6 +33,9 @@ undo L3: take a rule out again
 pending: drafts and payments too
 send D4, edit D4 <text>, reject D4 <reason>
 confirm P7 49.00: the only way to pay
+what does scout know about refunds
+remember <what>; remember for scout: <what>
+forget M3, forget <words>; verify M3; memories
 gates: is the gate real?
 rules: what is in force
 rejected: what was thrown out, and why

@@ -12,6 +12,8 @@ from governance.ledger import audit, facts
 from governance.ledger.database import Tx
 from governance.ledger.schema import token as table
 
+_AGENT_OF = sa.select(table.c.agent).where(table.c.digest == sa.bindparam("digest"))
+
 
 def issue(tx: Tx, home: Home, agent: str, purpose: str = "api") -> str:
     """The same token each time, until it is revoked. Hooks get one of their own, with purpose `hook`."""
@@ -29,7 +31,7 @@ def revoke(tx: Tx, agent: str, actor: str) -> None:
 
 
 def agent_of(tx: Tx, token: str) -> str | None:
-    found = tx.value(sa.select(table.c.agent).where(table.c.digest == _digest(token)))
+    found = tx.connection.execute(_AGENT_OF, {"digest": _digest(token)}).scalar()
     return str(found) if found else None
 
 

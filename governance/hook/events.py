@@ -29,6 +29,7 @@ class Call:
         self.is_over = self.failed = self.went_to_background = False
         self.rollout = ""  # where Codex writes how a shell command ended
         self.output = ""
+        self.subagent = ""
         self.window = 0  # the session's context window, where the host says
         self.owners: list[str] = []  # addresses that the host knows to be the operator's
         self.chat = ""  # where a message without a recipient goes
@@ -55,6 +56,7 @@ def read(runtime: str, event: Any) -> Call | None:
     if kind not in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
         return None
     call = Call(*map(event.get, ("tool_name", "tool_input", "tool_use_id", "session_id", "cwd")))
+    call.subagent = str(event.get("agent_id") or "")
     size = window.get("context_window_size") if isinstance(window := event.get("context_window"), dict) else None
     call.window = size if isinstance(size, int) else 0
     if kind != "PreToolUse":
@@ -78,6 +80,11 @@ def consent(runtime: str, reason: str) -> dict[str, Any] | None:
     return _decision("allow", reason) if runtime == "claude-code" else None  # Codex takes no such answer
 
 
+def subagent_of(session_key: str) -> str:
+    """OpenClaw's name for the sub-agent whose session this is, if it is one's."""
+    return session_key.partition(":subagent:")[2]
+
+
 def _decision(decision: str, reason: str) -> dict[str, Any]:
     answer = {"hookEventName": "PreToolUse", "permissionDecision": decision, "permissionDecisionReason": reason}
     return {"hookSpecificOutput": answer}
@@ -92,6 +99,7 @@ def _from_openclaw(kind: str, event: dict[str, Any], context: dict[str, Any], ow
         return None
     call = Call(tool, arguments, event.get("toolCallId"), context.get("sessionKey"), None)
     call.transcript = str(context.get("sessionId") or "")
+    call.subagent = subagent_of(call.session)
     call.owners, call.chat = [address(str(each)) for each in owners], address(str(context.get("channelId") or ""))
     if kind in ("after_tool_call", "message_sent"):
         call.end(event.get("result"), event.get("error") or ("not sent" if event.get("success") is False else None))

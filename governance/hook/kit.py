@@ -137,5 +137,8 @@ def _session_note(session: str) -> str:
 def _caller_note(tool: str, arguments: dict[str, Any]) -> str:
     from hashlib import sha256
 
-    named = [tool, *(arguments.get(each) for each in ("to", "body", "payee", "amount", "id"))]
+    named = [
+        tool,
+        *(arguments.get(each) for each in ("to", "body", "payee", "amount", "id", "text", "query", "domain")),
+    ]
     return "callers/" + sha256(codec.dumps(named).encode()).hexdigest()[:32]

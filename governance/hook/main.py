@@ -6,7 +6,7 @@ import _signal  # type: ignore[import-not-found]
 import os
 import sys
 
-from governance.hook import codec, events, guard, matching, scope
+from governance.hook import codec, events, guard, matching, outside, scope
 from governance.hook.kit import Kit
 
 TYPE_CHECKING = False
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 DEADLINE_SECONDS = 30  # hosts are told to wait longer, since their own timeout lets the tool run
 PROBE_SESSION = "countersign-probe"
 BROKEN = "Countersign's hook is broken, so no tool may run. Ask the operator to run: countersign doctor"
+_MEMORY_TOOLS = ("remember", "recall", "lookup")
 _NAME_THE_TARGET = "This message needs approval. Call again with `channel` and `target`, to say who it is for."
 
 
@@ -69,17 +70,21 @@ def _answer(runtime: str, kit: Kit, call: events.Call, installed: bool) -> dict[
     leaves_notes = not is_helper and call.session != PROBE_SESSION
     if leaves_notes and call.tool != matching.REPLY_TOOL:
         kit.note_session(call.transcript, started_in)
+        line = matching.shell_line(call.tool, call.input) if isinstance(call.input, dict) else None
+        if fetches := outside.outside_command(line) if line else call.tool * outside.is_outside_tool(call.tool):
+            outside.note(kit.folder, call.transcript, fetches)
         if call.window:
             kit.note_window(call.transcript, call.window)
     if call.tool.startswith(matching.OWN_TOOLS):
-        kit.note_caller(call.tool.rpartition("__")[2], call.input, call.session)
+        name = call.tool.rpartition("__")[2]
+        kit.note_caller(name, call.input, f"{call.session}\n{call.subagent}" if name in _MEMORY_TOOLS else call.session)
         return events.consent(runtime, "Countersign's own tools only propose.")
     if objection := guard.objection(kit.home, content, call.tool, call.input, call.cwd):
         return events.refusal(runtime, call, objection)
     if not (gate := matching.classify(policy, call.tool, call.input)):
-        name = matching.outward_name(call.tool, call.input) if leaves_notes else None
-        if name and not matching.matching_classes(policy, call.tool, call.input):
-            kit.note_seen(name)
+        outward = matching.outward_name(call.tool, call.input) if leaves_notes else None
+        if outward and not matching.matching_classes(policy, call.tool, call.input):
+            kit.note_seen(outward)
         return None
     if call.tool == "message" and call.chat and gate["mode"] == "draft" and not matching.recipients(gate, call.input):
         # It writes to the chat that it was called from, which may be another one by the time that it is approved.

@@ -44,6 +44,7 @@ class Query:
     counts: dict[str, dict[str, int]]  # by scope, for the scopes that hold anything
     weights: dict[str, float]
     mean_length: float
+    whole: float  # a word that no memory holds counts in this as the rarest that one does
 
     @classmethod
     def weigh(cls, tx: Tx, scopes: Sequence[str], terms: Sequence[str]) -> "Query":
@@ -54,7 +55,8 @@ class Query:
             totals[term] += count
         size = totals[_MEMORIES]
         weights = {term: math.log(1 + (size - totals[term] + 0.5) / (totals[term] + 0.5)) for term in terms}
-        return cls(counts, weights, max(1, totals[_TERMS] / max(1, size)))
+        whole = sum(min(weight, math.log(1 + max(0.5, size - 0.5) / 1.5)) for weight in weights.values())
+        return cls(counts, weights, max(1, totals[_TERMS] / max(1, size)), whole)
 
     def candidates(self, tx: Tx, limit: int) -> list[int]:
         """Memories' numbers. The rarest terms find them; `score` then counts every term."""
@@ -79,11 +81,8 @@ class Query:
         return sum(self.weights[term] * (n := held.count(term)) / (n + damping) for term in matched), matched
 
     def share(self, matched: Sequence[str]) -> float:
-        """How much of the query these terms are. A word that no memory holds counts as the rarest that one does."""
-        size = sum(counts[_MEMORIES] for counts in self.counts.values())
-        ceiling = math.log(1 + (size - 0.5) / 1.5)
-        whole = sum(min(weight, ceiling) for weight in self.weights.values())
-        return sum(self.weights[term] for term in matched) / whole if matched else 0
+        """How much of the query these terms are."""
+        return sum(self.weights[term] for term in matched) / self.whole if matched else 0
 
 
 def _count(tx: Tx, scope: str, entries: Sequence[Entry], sign: int) -> None:

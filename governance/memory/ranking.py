@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from governance.memory import terms, values
 from governance.memory.keywords import Query
@@ -17,6 +18,7 @@ _LABEL, _DATE = 0.5, 0.3
 _USE, _MANY_USES = 0.03, 50  # little, or what was recalled once would crowd out what never was
 _TRUST = {"verified": 1.1, "unverified": 1.0, "untrusted": 0.85}
 _LABELLED = re.compile(r"([^\n:.!?]{1,40}): ")
+_terms_of_label = lru_cache(maxsize=1000)(terms.of_query)
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,11 +55,7 @@ class Candidate:
     score: float = 0
 
 
-def score_alone(candidates: Sequence[Candidate], query: Query, bar: Bar) -> None:
-    for each in candidates:
-        if not each.matched:
-            each.keywords, each.matched = query.score(each.terms)
-            each.clears = _clears(each, query, bar)
+def score_alone(candidates: Sequence[Candidate]) -> None:
     cosines = [each.cosine for each in candidates if each.cosine is not None]
     best_words = max((each.keywords for each in candidates), default=0) or 1
     best = max(cosines, default=1)
@@ -78,12 +76,12 @@ def rank(candidates: Sequence[Candidate], written: str, query: Query, bar: Bar) 
         if not each.clears and not (loans and bar is ASKED):
             continue
         each.beside = loans[0][1] if loans else ""
-        each.is_of_the_date = any(_falls_on(each.observed_at, day) for day in days)
+        each.is_of_the_date = bool(days) and any(_falls_on(each.observed_at, day) for day in days)
         borrowed = sum(lent / 2 if at else lent for at, (lent, _) in enumerate(loans))
         # One that stands alone is its own conversation, or it would lose to every turn of a real one.
         context = each.own if each.place is None else best_in.get(each.place // TURNS_A_SOURCE, 0)
         evidence = each.own + borrowed + _TO_THE_CONVERSATION * context + _DATE * each.is_of_the_date
-        use = min(1, math.log1p(each.uses) / math.log1p(_MANY_USES))
+        use = min(1, math.log1p(each.uses) / math.log1p(_MANY_USES)) if each.uses else 0
         each.score = evidence * (1 + _LABEL * _is_labelled(each, query)) * (1 + _USE * use) * _TRUST.get(each.trust, 1)
         ranked.append(each)
     ranked.sort(key=lambda each: (-each.score, -each.observed_at, each.id))
@@ -103,7 +101,7 @@ def explain(found: Candidate, written: str) -> list[str]:
     return [each for each in reasons if isinstance(each, str) and each]
 
 
-def _clears(candidate: Candidate, query: Query, bar: Bar) -> bool:
+def clears(candidate: Candidate, query: Query, bar: Bar) -> bool:
     if candidate.cosine is None:
         return bool(candidate.matched) and query.share(candidate.matched) >= bar.share_without_meaning
     needed = bar.meaning_with_words if candidate.matched else bar.meaning
@@ -120,7 +118,7 @@ def _loans(place: int, lenders: dict[int, Candidate]) -> Iterator[tuple[float, s
 def _is_labelled(candidate: Candidate, query: Query) -> bool:
     """A text that begins "Deploys: " or "Ana: " is more about them than one that only mentions them."""
     label = _LABELLED.match(candidate.text) if candidate.matched else None
-    named = terms.of_query(label[1]) if label else []
+    named = _terms_of_label(label[1]) if label else []
     return bool(named) and all(term in query.weights for term in named)
 
 

@@ -48,6 +48,13 @@ def matrix(packed: Sequence[bytes]) -> "NDArray[Any]":
     return numpy.frombuffer(b"".join(packed), dtype="<f2").reshape(len(packed), -1).astype(numpy.float32)
 
 
+def cosines(packed: Sequence[bytes], vector: Vector) -> "NDArray[Any]":
+    import numpy
+
+    # Not `@`: a BLAS library would start threads that spin while Chroma needs the core.
+    return numpy.asarray(numpy.einsum("ij,j->i", matrix(packed), numpy.asarray(vector, dtype=numpy.float32)))
+
+
 def of(tx: Tx, model: str, ids: Sequence[str]) -> dict[str, bytes]:
     query = sa.select(table.c.memory_id, table.c.vector).where(table.c.memory_id.in_(ids), table.c.model == model)
     return {row["memory_id"]: row["vector"] for row in tx.rows(query)}
@@ -73,7 +80,7 @@ def nearest(packed: dict[str, bytes], vector: Vector, limit: int) -> list[str]:
     if len(packed) <= limit:
         return list(packed)
     ids = list(packed)
-    return [ids[at] for at in (-(matrix(list(packed.values())) @ vector)).argsort()[:limit]]
+    return [ids[at] for at in (-cosines(list(packed.values()), vector)).argsort()[:limit]]
 
 
 def count(tx: Tx, model: str, scope: str) -> int:

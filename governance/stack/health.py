@@ -6,7 +6,7 @@ from governance.config.settings import Settings
 from governance.ledger import parts
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.runner import QUEUES
-from governance.memory.index import chroma_answers
+from governance.memory import chroma
 from governance.stack.endpoints import Endpoints
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def of_stack(ledger: Ledger, settings: Settings, endpoints: Endpoints) -> dict[s
     return {
         "ledger": UP,
         "redis": UP if endpoints.redis_url and redis_answers(endpoints.redis_url) else DOWN,
-        "chroma": UP if endpoints.chroma_url and chroma_answers(endpoints.chroma_url) else DOWN,
+        "chroma": UP if endpoints.chroma_url and chroma.answers(endpoints.chroma_url) else DOWN,
         **processes,
     }
 

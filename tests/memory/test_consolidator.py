@@ -148,6 +148,7 @@ def test_the_recall_tests_notice_a_leak(world, monkeypatch):
     load(world, {"text": "Lunch is at noon.", "source": "chat"}, {"text": "Lunch is free.", "source": "chat"})
     world.run("forget", "M2")
     monkeypatch.setattr(search.Search, "_by_meaning", lambda *_: (None, ["M2"], ""))
-    monkeypatch.setattr(search._Pool, "_admits", lambda *_: True)
+    for check in ("_admits", "is_still_there"):
+        monkeypatch.setattr(search._Pool, check, lambda *_: True)
     assert "scout was given M2" in consolidate(world)["recall_tests"]["failed"][0]
     assert [each["symptom"] for each in world.json("incidents")] == ["recall_failing"]

@@ -17,7 +17,7 @@ from governance.runtimes.repository import checkout_of
 
 SETTINGS = ".claude/settings.local.json"
 
-_OTHER_EVENTS = ("PostToolUse", "PostToolUseFailure", "SessionStart")
+_OTHER_EVENTS = ("PostToolUse", "PostToolUseFailure", "SessionStart", "UserPromptSubmit")
 
 
 class ClaudeCode:

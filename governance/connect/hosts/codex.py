@@ -16,7 +16,12 @@ from governance.connect.hosts.protocol import SERVER, Control, by_config, hook_e
 from governance.connect.record import Link
 
 HOOKS_FILE, CONFIG_FILE = "hooks.json", "config.toml"
-_EVENTS = {"PreToolUse": "pre_tool_use", "PostToolUse": "post_tool_use", "SessionStart": "session_start"}
+_EVENTS = {
+    "PreToolUse": "pre_tool_use",
+    "PostToolUse": "post_tool_use",
+    "SessionStart": "session_start",
+    "UserPromptSubmit": "user_prompt_submit",
+}
 
 
 class Codex:

@@ -44,7 +44,8 @@ class OpenClaw:
             folder = plugin_folder(home, path)
             entry = partial(Entry, host="openclaw", path=path, syntax="json5")
             found.append(entry(keys=("plugins", "load", "paths"), value=str(folder), listed=True, mark=str(folder)))
-            found.append(entry(keys=("plugins", "entries", folder.name), value={"enabled": True}))
+            enabled = {"enabled": True, "hooks": {"allowConversationAccess": True}}  # to see a prompt and add to it
+            found.append(entry(keys=("plugins", "entries", folder.name), value=enabled))
             if value_at(_config(path), ("plugins", "allow")):  # starting such a list would shut out every other plugin
                 found.append(entry(keys=("plugins", "allow"), value=folder.name, listed=True, mark=folder.name))
             found.append(server_entry(home, sharing, path, "json5", ("mcp", "servers")))

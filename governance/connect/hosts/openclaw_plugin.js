@@ -22,8 +22,8 @@ function agentsFor(ctx) {
 }
 
 function ask(agent, hook, event, ctx, owners = []) {
-  const { sessionKey, sessionId, channelId, accountId } = ctx ?? {};
-  const input = JSON.stringify({ hook, event, ctx: { sessionKey, sessionId, channelId, accountId }, owners });
+  const { sessionKey, sessionId, channelId, accountId, senderId } = ctx ?? {};
+  const input = JSON.stringify({ hook, event, ctx: { sessionKey, sessionId, channelId, accountId, senderId }, owners });
   const [program, ...words] = agent.command;
   return new Promise((resolve, reject) => {
     const options = { timeout: hostTimeoutMs - 10000, killSignal: "SIGKILL" };
@@ -96,6 +96,13 @@ export default {
       }
     }
 
+    async function beforePrompt({ prompt }, ctx) {
+      const [agent, ...others] = agentsFor(ctx);
+      if (!agent || others.length) return;
+      const { prependContext } = await ask(agent, "before_prompt_build", { prompt }, ctx, owners());
+      if (prependContext) return { prependContext };
+    }
+
     async function end(key, hook, { result, error, success }, ctx) {
       const call = underWay.get(key);
       underWay.delete(key);
@@ -107,6 +114,7 @@ export default {
     // OpenClaw sends the message if this throws.
     const cancelled = () => ({ cancel: true, cancelReason: BROKEN });
     api.on("message_sending", (event, ctx) => beforeReply(event, ctx).catch(cancelled), options);
+    api.on("before_prompt_build", (event, ctx) => beforePrompt(event, ctx).catch(() => {}));
     api.on("after_tool_call", (event, ctx) => end(event.toolCallId ?? event.toolName, "after_tool_call", event, ctx));
     api.on("message_sent", (event, ctx) => end(`reply ${bare(event.to, ctx?.channelId)}`, "message_sent", event, ctx));
   },
