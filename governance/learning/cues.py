@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from governance.learning import pasted
+from governance.learning import other_languages, pasted
 
 _SENTENCE_END = re.compile(
     r"""(?<=[.!?])(?=\s)
@@ -18,12 +18,8 @@ _SENTENCE_END = re.compile(
     re.VERBOSE,
 )
 _LASTING = (
-    r"from now on|from here on(?: out)?|going forward|moving forward|in (?:the )?future|henceforth"
-    r"|as a (?:general )?rule|ab (?:jetzt|sofort)|in zukunft|désormais|dorénavant|à partir de maintenant"
-    r"|à l'avenir|(?:a partir de|de) ahora(?: en adelante)?|a partir de agora|d'ora in poi|впредь|отныне"
-)
-_LASTING_UNSPACED = (
-    "从现在开始|从现在起|从今以后|今后|以后(?:都|要|请|不|别)|永远不|务必|每次都要|总是要|今後|これからは|必ず"
+    r"from now on|from (?:here|this point|today) (?:on(?: out|wards?)?|forward)|going forward|moving forward|henceforth"
+    rf"|in (?:the )?future|as a (?:general |standing )?rule|for future reference|{other_languages.LASTING}"
 )
 _POLITE = r"(?:(?:please|pls|just|and|but|also|so|then|now|remember to|be sure to|make sure (?:to|you))[ ,]+){0,4}"
 # "Never X" is an order only with no subject before it, and a verb in its base form after it.
@@ -43,6 +39,16 @@ _RUNNING_THING = r"(?:it|this|that)\W*$|(?:the|this|that) (?:\w+ )?(?:server|job
 _AT_LEISURE = r"(?:get|have|find) (?:a |the |some )?(?:chance|time|moment|minute|sec)|(?:are|feel) (?:ready|free|done)"
 _NAME = r"(?!(?:it|this|that|these|those|\d+)\b)[\w.+#`-]+"
 _NEVER = rf"(?:never|always)(?:,? ever,?|, [\w' ]{{3,40}},)? (?!(?:{_NOT_AN_ORDER})\b)[\w`\"']"
+_VERB = (
+    r"(?:use|ask|avoid|keep|check|run|write|send|reply|answer|put|include|tell|let me|cc|copy|make|don'?t|do not|add"
+    r"|confirm|attach|give|show|book|open|create|sign|call|start|wait|get|read|look|test|save|back up|mention|cite"
+    r"|double-check|verify|leave|skip|format|round|link|update|commit|name|be|just|only|stop)\b"
+)
+_DEFINITE = r"(?:the|this|that|these|those|it|them|one)\b"
+_TOLD_BEFORE = (
+    r"i(?:'ve| have)? (?:already )?(?:told|asked) you (?:this )?(?:before|already|twice|(?:\w+ ){1,2}times)"
+    r"|i keep telling you|how many times do i have to (?:tell you|say (?:it|this))|for the (?:last|\w+(?:th|rd)) time"
+)
 _ORDERS = (
     _NEVER,
     rf"(?:here |in this \w+ )?we (?!(?:never|always) (?:get|see|hit|receive|forget|seem|end up)\b){_NEVER}",
@@ -54,21 +60,47 @@ _ORDERS = (
     r"(?!(?:it|i|the|you|we|there|they|my|this|that|\w+[^\Wsuai]s|\w+thing)\b)",
     rf"(?:before|after|when|whenever|if) (?:you|\w+ing)\b[^,]{{0,80}}? (?<! i )(?<! we )(?<! you )(?<!they ){_NEVER}",
     rf"use {_NAME}(?:, never|,? not) {_NAME}(?:,? (?:here|in this \w+))?\W*$",
-    r"(?:никогда не|всегда) \w+(?:й|йте|и|ите|ь)\b",
-    r"(?:nunca|siempre|sempre) (?:us[ae]s?|hagas|haz|escrib[ae]s?|respond[ae]s?|env[ií][ae]s?)\b",
-    r"(?:ne |n')\w+ jamais \w|(?:toujours|jamais) \w+(?:er|ir|re)\b|\w+e[sz]? toujours \w",
-    r"(?:verwende|benutze|nutze|schreibe?|antworte|mache?) (?:immer|nie(?:mals)?) \w",
+    rf"next time(?: you [^,]{{3,80}})?,? {_POLITE}{_VERB}|"
+    rf"(?:by default|in general|starting (?:now|today)),? {_POLITE}{_VERB}",
+    rf"{_VERB}.{{3,150}}(?: next time| by default|, (?:always|(?:every|each) time)| every single time)\W*$",
+    rf"{_ASKING} (?!never|always)\w.{{3,150}}, always\W*$|{_VERB}.{{3,150}} (?:everything|anything) you (?:send|write)",
+    rf"(?:ask|check with|confirm with) me (?:first )?before (?:you )?\w+ (?!.*\b{_DEFINITE})\w",
+    rf"only use [^,]{{3,80}}, never \w|{_VERB}[^,:]{{3,80}}, never (?!mind)\w",
+    rf"(?:{_VERB}|you (?:must|need to|have to|should) ).{{0,120}} (?:before|after) (?:every|each|any)\b(?! of)",
+    r"(?:new |standing |house |golden )(?:rule|instruction): ?\w|rule: ?\w|make it a (?:habit|rule) to \w",
+    r"remember(?::| that|,) .{3,150}\b(?:every time|always|never|each time)\b|no [^,]{3,80}, (?:ever|period)\W*$",
+    rf"(?:for|in|on) (?:all|any|every) (?:future|new) [^,]{{3,40}}, {_POLITE}{_VERB}",
+    rf"i(?:'d)? prefer (?!{_DEFINITE}|option|an? |to |not )(?!.*\b{_DEFINITE}).{{3,80}} "
+    r"(?:over|to|in|for|not|rather than) \w",
+    r"i (?:prefer|like it) (?:that|when|if) you \w|i (?:don'?t like|hate) (?:it )?when you \w",
+    rf"(?:{_TOLD_BEFORE})(?:[,:]? (?:not )?to \w|\W+{_POLITE}{_VERB})",
+    rf"we (?:don'?t|do not) (?:use|commit|push|deploy|send|allow) (?!{_DEFINITE}).{{2,60}} "
+    r"(?:here|in this \w+|at all)\b",
+    rf"(?:we use|this (?:repo|project|team|codebase) uses) {_NAME}(?: here)?(?:,? not|,? never| instead of) {_NAME}",
+    rf"(?:don'?t|do not) use {_NAME}(?: here)?[,;] ?use {_NAME}(?: instead)?\W*$",
+    r"(?:don'?t|do not) .{3,100} (?:without|unless) (?:first )?"
+    r"(?:asking|checking with|my |approval|permission|i (?:ask|say|approve))",
+    # With nothing definite in it, a ban is about a kind of thing: "don't put emoji in commit messages".
+    rf"(?:don'?t|do not) (?!(?:{_NO_NEED}|forget|bother)\b)(?!.*\b(?:{_DEFINITE}|yet|now|my|our|any)\b)"
+    r"\w+ [\w -]{3,60} (?:in|on|to|for|with|after) (?:\w+ )?\w+[^\Wsuai]s\W*$",
+    r"(?:it|they|(?!th(?:is|at) )[\w' -]{3,60}) (?:should|must) (?:never|always) "
+    r"(?!(?:have|happen|fail|take|be (?:this|that|so|null|possible))\b|.*\b(?:but|yet|why)\b)\w",
+    r"(?:every|each|any|all) [\w ]{3,40} you \w+ (?:\w+ ){0,3}(?:needs?|must|should|has to|have to) \w",
+    *other_languages.ORDERS,
 )
 _CLAUSE_START = r"(?:^|[:;,—–]\s*|\s-\s|\b(?P<joined>and|but)\s+(?=never|always|please))"
 _ORDER = re.compile(
     rf"(?i){_CLAUSE_START}(?P<order>{_POLITE}(?:{'|'.join(_ORDERS)}))"
-    rf"|(?P<lasting>\b(?:{_LASTING})\b(?! (?:versions?|releases?|work with|with)\b)|{_LASTING_UNSPACED})"
+    rf"|(?P<lasting>\b(?:{_LASTING})\b(?! (?:versions?|releases?|work with|with)\b)"
+    rf"|{other_languages.LASTING_UNSPACED}|{other_languages.ORDERS_UNSPACED})"
 )
 # A clause whose subject could carry over to the verb after "and never".
 _HAS_SUBJECT = re.compile(
     r"(?i)(?:^|[:;,] )(?:i|they|users|tests|(?:the|my|our|these|those|some|all) (?:\w+ )?\w+[^\Ws]s) [^:;,]*,? ?$"
 )
-_NAMES_A_VALUE = re.compile(r"(?i)(?:\w_\w+|\b(?:to|slogan|motto|title|label|caption|headline|tagline)):\s*$")
+_NAMES_A_VALUE = re.compile(
+    r"(?i)(?:\w_\w+|\b(?:to|slogan|motto|title|label|caption|headline|tagline|like|such as|saying|says|reads)):[^:;]*$"
+)
 _ADVICE = re.compile(
     r"(?i)(?:please |just )?(?:use|ask|avoid|keep|prefer|check|run|write|send|reply|answer|put|include|tell|let me|cc"
     r"|be|try|remember|make sure|don't|do not|never|always|(?:you|we) (?:should|must))\b"
@@ -77,7 +109,8 @@ _ADVICE = re.compile(
 _ONE_OFF = re.compile(
     r"(?i)\b(?:for now|this time|(?:just )?this once|(?<!starting )(?<!from )(?<!as of )(?:today|tonight)(?!'s)"
     r"|for the moment|right now|until (?:tomorrow|further notice|i(?:'m| am| get| come) back)"
-    r"|(?:for|in) this (?:one|task|pr|session|run|conversation|chat|experiment|ticket))\b"
+    r"|(?:for|in) this (?:one|task|pr|session|run|conversation|chat|experiment|ticket)"
+    rf"|(?<!ab )(?<!de ){other_languages.ONE_OFF})\b|{other_languages.ONE_OFF_UNSPACED}"
 )
 _ABOUT_THE_SPEAKER = re.compile(
     rf"(?i)(?:^|(?:{_LASTING}),? )(?:i(?:'ll|'m| will| am| might| may| think| hope)\b(?! (?:need|want|expect) you)"
@@ -86,10 +119,12 @@ _ABOUT_THE_SPEAKER = re.compile(
     r"(?! (?:forbidden|mandatory|required|not (?:ok|okay|allowed)|your)\b))\b"
 )
 _POLITE_QUESTION = re.compile(r"(?i)\b(?:can|could|would|will) you(?: please)? ")
+# In "no more meetings from now on", the "no" is the rule.
+_NO = r"no(?= ?[,:;—–-]| (?:no|never|always|don'?t|do|please|pls|stop|use|you|we|i|from|going|next|that|wait|just)\b)"
 _REACTION = re.compile(
-    r"(?i)(?:(?:no|nope|yes|ok(?:ay)?|hey|hi|wait|stop|ugh|argh|hmm+|look|listen|also|and|but|so|again|actually"
+    rf"(?i)(?:(?:{_NO}|nope|yes|ok(?:ay)?|hey|hi|wait|stop|ugh|argh|hmm+|look|listen|also|and|but|so|again|actually"
     r"|btw|by the way|oh|thanks?(?: you)?|good|great|please|pls|note|remember|reminder|rule|important|wrong"
-    r"|one more thing|(?:that|this)(?:'s| is| was) (?:not )?\w+"
+    r"|one more thing|how many times do i have to tell you|(?:that|this)(?:'s| is| was) (?:not )?\w+"
     rf"|{_ASKING}(?= never| always)"
     r"|(?:(?:as|like) )?i(?:'ve)? (?:already )?(?:told you|said)(?: before| already| twice)?)\b[\s,:;—–-]+)*"
 )
@@ -106,7 +141,8 @@ _LIST_OF_RULES = re.compile(
 _LONGEST_SENTENCE = 1200
 _STRONG = re.compile(
     rf"\b(?:never|always|{_LASTING}|every time|whenever|remember|prefer|никогда|всегда|jamais|toujours"
-    rf"|nunca|siempre|sempre|niemals|immer)\b|{_LASTING_UNSPACED}|不要|必须|总是|ห้าม|ทุกครั้ง"
+    rf"|nunca|siempre|sempre|niemals|immer|next time)\b"
+    rf"|{other_languages.LASTING_UNSPACED}|不要|必须|总是|ห้าม|ทุกครั้ง|앞으로"
 )
 _CORRECTION = re.compile(
     r"^\W*(?:no|nope|wait|stop|non|nein|нет)\b|\b(?:don't|do not|wrong|incorrect|instead|rather than"
@@ -211,7 +247,7 @@ def _instruction(sentence: str) -> tuple[str, str] | None:
 
 def _gives_order(sentence: str) -> bool:
     sentence = sentence[: pasted.attribution_start(sentence)]
-    sentence = re.sub(r"(?i)^(?:[^\w\s\"'`“«>#]{1,3} )?(?:(?:ok|okay|hey|no|thanks|btw) )*", "", sentence)
+    sentence = re.sub(rf"(?i)^(?:[^\w\s\"'`“«>#]{{1,3}} )?(?:(?:ok|okay|hey|{_NO}|thanks|btw) )*", "", sentence)
     for order in _ORDER.finditer(sentence):
         before, after = sentence[: order.start()], sentence[order.end() :]
         if order["lasting"]:

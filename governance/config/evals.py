@@ -1,0 +1,42 @@
+"""The part of fleet.yaml about the harvester, the scorecard, memory evals and trials."""
+
+from datetime import time
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+
+from governance.config.gates import Url
+from governance.config.values import AgentName, Count, Folder, Section, TimeOfDay, one_of
+
+Provider = Literal["anthropic", "claude-cli", "openai"]
+
+
+class Contestant(Section):
+    model: str | None = None
+    provider: Annotated[Provider, one_of(Provider)] | None = None
+    base_url: Url | None = None  # of another OpenAI-compatible server, which is sent no key
+    agent: str | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "Contestant":
+        if (self.model is None) == (self.agent is None):
+            raise ValueError("needs either a model or an agent")
+        if self.base_url and self.provider != "openai":
+            raise ValueError("has a base_url, which goes with provider: openai")
+        return self
+
+
+class Evals(Section):
+    """A job that is switched off here still runs on demand."""
+
+    at: TimeOfDay = time(5, 0)
+    harvester: bool = True
+    scorecard: bool = True
+    memory_evals: bool = True
+    trials: bool = True
+    track_record: bool = True
+    contestants: Annotated[dict[AgentName, Contestant], Field(max_length=12)] = {}
+    tasks: Folder | None = None
+    judge: str | None = None  # by default, the reflector's model
+    cases_per_rule: Count = Field(3, ge=1, le=10)
+    skills_per_week: Count = Field(2, ge=0, le=10)

@@ -1,0 +1,107 @@
+"""What the transcripts show of each rule in force: that its host loaded it, and that its subject came up."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from governance.config.fleet import Agent, Fleet
+from governance.learning import lessons
+from governance.ledger import facts
+from governance.ledger.database import Ledger
+from governance.ledger.schema.evals import rule_trace
+from governance.review import proposals
+from governance.review.proposals import Proposal
+from governance.runtimes import registry
+from governance.runtimes.openclaw.database import EventRows, session_entry
+from governance.runtimes.protocol import Source, Unreadable
+from governance.runtimes.reader import field
+from governance.runtimes.scan import Scan
+from governance.runtimes.sweep import load_origins
+from governance.runtimes.turns import parse_time
+from governance.text.topic import topic
+
+JOB = "traces"
+_RULE = re.compile(rb"- \[(L\d+)\] ")
+_CLAUDE_LOADS = ("instructions", "edited_text_file", "nested_memory")
+_READ_CHARS = 2000  # of a turn
+_OVERLAP_SECONDS = 60
+
+Trace = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Traces:
+    ledger: Ledger
+    fleet: Fleet
+
+    def follow(self) -> int:
+        """Reads the transcripts that were written since the last time. Returns how many."""
+        with self.ledger.read() as tx:
+            live = proposals.find(tx, "done", kind=lessons.KIND, agents=list(self.fleet.agents))
+            known = {row["rule_id"]: dict(row) for row in tx.rows(rule_trace.select())}
+            origins, last = load_origins(tx), facts.get(tx, "traced_at", 0)
+        if not live:
+            return 0
+        fresh = {"followed_since": tx.now, "loaded_at": None, "relevant_at": None}
+        traces = {each.id: known.get(each.id) or {"rule_id": each.id, **fresh} for each in live}
+        since = min(max(last if each.id in known else 0, each.decided_at or 0) for each in live) - _OVERLAP_SECONDS
+        count = 0
+        for name, found in registry.recent(self.fleet, origins, since).items():
+            own = [each for each in live if each.agent == name]
+            for source in found.sources if own else ():
+                with suppress(Unreadable):  # the sweep reports it
+                    _follow(self.fleet.agents[name], source, own, traces, tx.now)
+                    count += 1
+        with self.ledger.write() as later:
+            later.upsert(rule_trace, *traces.values())
+            facts.put(later, "traced_at", tx.now)
+        return count
+
+
+def _follow(agent: Agent, source: Source, rules: list[Proposal], traces: dict[str, Trace], now: float) -> None:
+    scan, subjects = Scan.start(source, agent), {each.id: topic(each.payload["rule"]) for each in rules}
+
+    def note(rule_id: str, name: str, at: float | None) -> None:
+        traces[rule_id][name] = max(traces[rule_id][name] or 0, min(at or now, now))
+
+    for line in source.lines({}):
+        if line and b"(Countersign)" in line and (at := _loads_instructions(line)) is not None:
+            for rule_id in subjects.keys() & set(map(bytes.decode, _RULE.findall(line))):
+                note(rule_id, "loaded_at", at)
+        for turn in (each for each in scan.turns_of([line]) if each.speaker in ("operator", "agent", "stranger")):
+            said = topic(turn.text[:_READ_CHARS])
+            for rule_id, subject in subjects.items():
+                if len(said & subject) >= min(2, len(subject)):
+                    note(rule_id, "relevant_at", parse_time(turn.time))
+    if agent.runtime == "openclaw" and (at := _openclaw_loaded_at(source)):
+        for rule in (each for each in rules if (each.decided_at or 0) < at):
+            note(rule.id, "loaded_at", at)
+
+
+def _loads_instructions(line: bytes) -> float | None:
+    """The time of a record in which the host gave its model the file. The agent's reading it is not that."""
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError):
+        return None
+    is_codex_load = field(record, "payload", "role") in ("user", "developer") and b"AGENTS.md instructions" in line
+    is_load = field(record, "attachment", "type") in _CLAUDE_LOADS or is_codex_load or field(record, "type") == "world_state"
+    return parse_time(record.get("timestamp")) or 0 if is_load else None
+
+
+def _openclaw_loaded_at(source: Source) -> float | None:
+    """Its report on the last prompt names files, not rules. A file that went in whole had those approved before."""
+    with suppress(OSError, ValueError, RecursionError):
+        if isinstance(source, EventRows):
+            entry = session_entry(source.path, source.label)
+        else:
+            with open(os.path.join(os.path.dirname(source.path), "sessions.json"), "rb") as file:
+                entry = field(json.load(file), source.label)
+        report = field(entry, "systemPromptReport")
+        for each in field(report, "injectedWorkspaceFiles") or ():
+            if field(each, "name") == "AGENTS.md" and field(each, "injectedChars") and not field(each, "truncated"):
+                return parse_time(field(report, "generatedAt"))
+    return None

@@ -1,0 +1,96 @@
+"""Does the operator still have to repeat themselves? What each rule has come to since it was approved."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from governance.config.fleet import Fleet
+from governance.learning import lessons
+from governance.learning.evidence import Evidence
+from governance.ledger.database import Tx
+from governance.ledger.schema import session
+from governance.ledger.schema.evals import eval_case, eval_result, eval_run, rule_trace
+from governance.review import proposals
+from governance.review.proposals import Proposal
+
+
+@dataclass(frozen=True, slots=True)
+class Corrections:
+    count: int
+    in_sessions: int
+    of_sessions: int  # all that the agent had in that time
+
+
+@dataclass(frozen=True, slots=True)
+class TrackRecord:
+    id: str
+    agent: str
+    text: str
+    approved_at: float
+    loaded_at: float | None
+    host_reports_loading: bool
+    relevant_at: float | None
+    followed_since: float | None
+    before: Corrections
+    since: Corrections
+    eval_cases: int
+    passed_with: int
+    passed_without: int
+    eval_days: float  # from its first eval to its last
+
+
+def of_rules_in_force(tx: Tx, fleet: Fleet) -> list[TrackRecord]:
+    live = proposals.find(tx, "done", kind=lessons.KIND, agents=list(fleet.agents))
+    likes = _look_alikes(tx)
+    return [of_rule(tx, fleet, each, likes) for each in live]
+
+
+def of_rule(tx: Tx, fleet: Fleet, lesson: Proposal, likes: dict[str, list[str]] | None = None) -> TrackRecord:
+    approved_at, agent = lesson.decided_at or lesson.created_at, fleet.agents.get(lesson.agent)
+    said = corrections(tx, lesson, likes)
+    own = (session.c.agent == lesson.agent, session.c.label != "sub-agent")
+    periods = [
+        _counted([each for each in said if ((each.at or 0) > approved_at) == is_since], tx.count(session, *own, during))
+        for is_since, during in ((False, session.c.last_turn_at <= approved_at), (True, session.c.last_turn_at > approved_at))
+    ]
+    trace = tx.row(rule_trace.select().where(rule_trace.c.rule_id == lesson.id)) or {}
+    scored = (eval_result.c.with_rule.is_not(None), eval_result.c.without_rule.is_not(None))
+    query = sa.select(eval_result, eval_run.c.started_at).join_from(eval_result, eval_case).join(eval_run)
+    results = tx.rows(query.where(eval_case.c.rule_id == lesson.id, *scored))
+    times = [row["started_at"] for row in results] or [0]
+    return TrackRecord(
+        id=lesson.id,
+        agent=lesson.agent,
+        text=lesson.payload["rule"],
+        approved_at=approved_at,
+        loaded_at=trace.get("loaded_at"),
+        host_reports_loading=agent is not None and agent.runtime != "generic",
+        relevant_at=trace.get("relevant_at"),
+        followed_since=trace.get("followed_since"),
+        before=periods[0],
+        since=periods[1],
+        eval_cases=len(results),
+        passed_with=sum(row["with_rule"] for row in results),
+        passed_without=sum(row["without_rule"] for row in results),
+        eval_days=round((max(times) - min(times)) / 86_400, 1),
+    )
+
+
+def corrections(tx: Tx, lesson: Proposal, likes: dict[str, list[str]] | None = None) -> list[Evidence]:
+    """The operator's own words for this rule, oldest first. Without a model, a paraphrase is a lesson of its own."""
+    ids = [lesson.id, *(_look_alikes(tx) if likes is None else likes).get(lesson.id, ())]
+    said = {each.turn_key: each for one in ids for each in lessons.evidence_for(tx, one) if each.basis == "typed"}
+    return sorted(said.values(), key=lambda each: each.at or 0)
+
+
+def _look_alikes(tx: Tx) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for each in proposals.find(tx, "pending", "rejected", kind=lessons.KIND):
+        if (like := each.payload.get("similar_to")) and not each.payload.get("checked_by"):
+            found.setdefault(like, []).append(each.id)
+    return found
+
+
+def _counted(said: list[Evidence], sessions: int) -> Corrections:
+    in_sessions = len({each.session_id for each in said})
+    return Corrections(len(said), in_sessions, max(sessions, in_sessions))

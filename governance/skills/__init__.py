@@ -1,0 +1,1 @@
+"""Skills from repeated work: found by code, drafted by a model, checked, and installed on approval."""
