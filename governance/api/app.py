@@ -1,10 +1,11 @@
 """The HTTP application: health, the guards at its edge, and errors as 4xx."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from governance import errors
 from governance.api.routes import agent_routes
@@ -22,18 +23,7 @@ def create_app(current: Callable[[], Countersign]) -> FastAPI:
     api = FastAPI(title="Countersign", docs_url=None, redoc_url=None, telemetry={"auto_configure": False})
     api.include_router(agent_routes(current))
 
-    @api.middleware("http")
-    async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-        # A web page can reach loopback by pointing its own name at it, but cannot forge this header.
-        host, length = request.headers.get("host", "").lower(), request.headers.get("content-length", "0")
-        name, _, port = host.rpartition(":")
-        if (name if port.isdigit() else host) not in (*_LOOPBACK, current().settings.api_host):
-            return _refusal(400, "The Host header must name loopback: 127.0.0.1 or localhost.")
-        if "transfer-encoding" in request.headers:
-            return _refusal(411, "Send a Content-Length.")
-        if int(length) > MAX_REQUEST_BYTES:
-            return _refusal(413, "The request is over the limit of 1 MB.")
-        return await proceed(request)
+    api.add_middleware(_Guard, current)
 
     @api.exception_handler(errors.BadRequest)
     def refused(request: Request, error: errors.BadRequest) -> Response:
@@ -66,6 +56,30 @@ def create_app(current: Callable[[], Countersign]) -> FastAPI:
         return Response(content, media_type=metrics.CONTENT_TYPE)
 
     return api
+
+
+class _Guard:
+    """Plain ASGI: FastAPI's own kind of middleware costs each request a task and two streams."""
+
+    def __init__(self, app: ASGIApp, current: Callable[[], Countersign]) -> None:
+        self._app, self._current = app, current
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = self._objection(Request(scope)) if scope["type"] == "http" else None
+        await (refusal or self._app)(scope, receive, send)
+
+    def _objection(self, request: Request) -> Response | None:
+        # A web page can reach loopback by pointing its own name at it, but cannot forge this header.
+        host, length = request.headers.get("host", "").lower(), request.headers.get("content-length", "0")
+        name, _, port = host.rpartition(":")
+        name = name if port.isdigit() else host
+        if name not in _LOOPBACK and name != self._current().settings.api_host:
+            return _refusal(400, "The Host header must name loopback: 127.0.0.1 or localhost.")
+        if "transfer-encoding" in request.headers:
+            return _refusal(411, "Send a Content-Length.")
+        if int(length) > MAX_REQUEST_BYTES:
+            return _refusal(413, "The request is over the limit of 1 MB.")
+        return None
 
 
 def _refusal(status: int, detail: str) -> Response:

@@ -22,9 +22,10 @@ def agent_routes(current: Callable[[], Countersign]) -> APIRouter:
     routes = APIRouter(prefix="/v1")
 
     def identify(bearer: Bearer) -> str:
-        with current().ledger.read() as tx:
+        countersign = current()
+        with countersign.ledger.read() as tx:
             agent = tokens.agent_of(tx, bearer.credentials) if bearer else None
-        if agent is None or agent not in current().fleet.agents:
+        if agent is None or agent not in countersign.fleet.agents:
             raise HTTPException(
                 401, "Send the token that `countersign token AGENT` prints.", {"WWW-Authenticate": "Bearer"}
             )

@@ -93,8 +93,8 @@ class MemoryCards:
     def _quoted(self, tx: Tx, memory_id: str) -> str:
         if (found := records.get(tx, memory_id)) is None:
             return f"│ {memory_id} (erased)"
-        whose = rights.audience(found.scope)
-        return f"│ {found.id} ({found.trust}, {whose}, {self._date(tx, found.observed_at)}): {clip(fold(found.titled), 600)}"
+        about = f"{found.trust}, {rights.audience(found.scope)}, {self._date(tx, found.observed_at)}"
+        return f"│ {found.id} ({about}): {clip(fold(found.titled), 600)}"
 
     def _date(self, tx: Tx, moment: float) -> str:
         return short_date(self._fleet.schedule, moment, tx.now)

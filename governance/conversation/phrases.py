@@ -65,7 +65,7 @@ _GRAMMAR = [
         ("allow", rf"allow{_LESSON}(?P<ids>{_ID}){_END}"),
         (
             "know",
-            r"what (?:does|do) (?P<whom>(?:the )?[\w.-]+) (?:know|remember|recall) (?:about|of|on) (?P<text>.+?)[ ?!.]*",
+            r"what do(?:es)? (?P<whom>(?:the )?[\w.-]+) (?:know|remember) (?:about|of|on) (?P<text>.+?)[ ?!.]*",
         ),
         ("know", r"recall(?: for (?P<whom>[\w.-]+):)?[ :,]+(?P<text>.+?)[ ?!.]*"),
         ("remember", r"remember(?:[ :,]+that\b)?[ :,]+(?P<text>.*\w.*)"),

@@ -10,9 +10,10 @@ import sqlalchemy as sa
 from governance.config.home import Home
 from governance.ledger import audit, facts
 from governance.ledger.database import Tx
+from governance.ledger.prepared import Prepared
 from governance.ledger.schema import token as table
 
-_AGENT_OF = sa.select(table.c.agent).where(table.c.digest == sa.bindparam("digest"))
+_AGENT_OF = Prepared(sa.select(table.c.agent).where(table.c.digest == sa.bindparam("digest")))
 
 
 def issue(tx: Tx, home: Home, agent: str, purpose: str = "api") -> str:
@@ -31,8 +32,7 @@ def revoke(tx: Tx, agent: str, actor: str) -> None:
 
 
 def agent_of(tx: Tx, token: str) -> str | None:
-    found = tx.connection.execute(_AGENT_OF, {"digest": _digest(token)}).scalar()
-    return str(found) if found else None
+    return next((str(agent) for (agent,) in _AGENT_OF.rows(tx, digest=_digest(token))), None)
 
 
 def _key(home: Home) -> bytes:

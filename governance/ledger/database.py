@@ -83,7 +83,7 @@ class Ledger:
     def read(self) -> Iterator[Tx]:
         with self.engine.connect() as connection:
             if connection.dialect.name == "sqlite":
-                connection.exec_driver_sql("BEGIN")
+                connection.connection.execute("BEGIN")  # the pool ends it
             yield Tx(connection, self.clock())
 
     @contextmanager

@@ -4,6 +4,8 @@ import hashlib
 import re
 import time
 from functools import lru_cache
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -62,9 +64,7 @@ class Searcher:
     """Chroma's client takes a second to import and half as long again for each search."""
 
     def __init__(self, url: str) -> None:
-        import urllib3
-
-        self._pool = urllib3.connection_from_url(url, maxsize=8, timeout=_SEARCH_SECONDS, retries=False)
+        self._url, self._idle = urlsplit(url), SimpleQueue[HTTPConnection]()
         self._ids: dict[tuple[str, str], str] = {}
         self._resting: dict[str, tuple[float, str]] = {}
 
@@ -90,25 +90,40 @@ class Searcher:
         raise NoCollection("Chroma has lost its index")
 
     def _ask(self, name: str, path: str, body: bytes | None) -> dict[str, Any]:
-        from urllib3.exceptions import HTTPError, NewConnectionError
-
         until, problem = self._resting.get(name, (0, ""))
         if time.monotonic() < until:  # a damaged or hung server is not asked again with every prompt
             raise ChromaUnavailable(problem)
         try:
-            method, headers = "POST" if body else "GET", {"Content-Type": "application/json"}
-            response = self._pool.urlopen(method, path, body, headers)
-            if response.status == 200:
-                return msgspec.json.decode(response.data, type=dict)
-            if response.status in (400, 404):
+            status, content = self._exchange(path, body)
+            if status == 200:
+                return msgspec.json.decode(content, type=dict)
+            if status in (400, 404):
                 raise NoCollection("Chroma has lost its index")
             problem = "Chroma's index is damaged"
-        except NewConnectionError:
+        except ConnectionRefusedError:
             raise ChromaUnavailable("Chroma is not running") from None
-        except (HTTPError, msgspec.DecodeError):
+        except (OSError, HTTPException, msgspec.DecodeError):
             problem = "Chroma does not answer"
         self._resting[name] = (time.monotonic() + _REST_SECONDS, problem)
         raise ChromaUnavailable(problem)
+
+    def _exchange(self, path: str, body: bytes | None) -> tuple[int, bytes]:
+        try:
+            connection, is_reused = self._idle.get_nowait(), True
+        except Empty:
+            kind = HTTPSConnection if self._url.scheme == "https" else HTTPConnection
+            connection, is_reused = kind(self._url.hostname or "", self._url.port, timeout=_SEARCH_SECONDS), False
+        try:
+            connection.request("POST" if body else "GET", path, body, {"Content-Type": "application/json"})
+            response = connection.getresponse()
+            answer = response.status, response.read()
+        except (OSError, HTTPException) as error:
+            connection.close()
+            if is_reused and isinstance(error, ConnectionError):  # Chroma has restarted since
+                return self._exchange(path, body)
+            raise
+        self._idle.put(connection)
+        return answer
 
 
 @lru_cache(maxsize=4)

@@ -37,7 +37,7 @@ def drop_all(tx: Tx) -> None:
 
 def best_with_any(tx: Tx, scope: str, terms: Sequence[str], limit: int) -> list[int]:
     if _has_fts(tx):
-        return _match(tx, scope, " OR ".join(map(_quoted, terms)), "rank", limit)
+        return _match(tx, scope, " OR ".join(map(_quoted, terms)), f"bm25({_table(scope)})", limit)
     held = sum((sa.case((_holds(term), 1), else_=0) for term in terms), sa.literal(0))
     return tx.values(_live(scope).where(held > 0).order_by(held.desc(), memory.c.number.desc()).limit(limit))
 
@@ -51,7 +51,7 @@ def newest_with_all(tx: Tx, scope: str, terms: Sequence[str], limit: int) -> lis
 def _match(tx: Tx, scope: str, expression: str, order: str, limit: int) -> list[int]:
     table = _table(scope)
     query = f"SELECT rowid FROM {table} WHERE {table} MATCH ? ORDER BY {order} LIMIT ?"
-    return list(tx.connection.exec_driver_sql(query, (expression, limit)).scalars())
+    return [number for (number,) in tx.connection.connection.execute(query, (expression, limit)).fetchall()]
 
 
 def _quoted(term: str) -> str:

@@ -109,7 +109,7 @@ class Indexer:
             client.delete_collection(name)
         options: dict[str, Any] = {
             "metadata": {"scope": scope, "model": self._model},
-            "configuration": {"hnsw": {"space": "cosine"}},
+            "configuration": {"hnsw": {"space": "cosine", "ef_search": 64}},
             "embedding_function": None,
         }
         collection = client.get_or_create_collection(name, **options)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from governance.ledger.database import Tx
+from governance.ledger.prepared import Prepared
 from governance.ledger.schema import memory_term as table
 from governance.memory import fulltext
 from governance.memory.fulltext import Entry
@@ -15,10 +16,10 @@ from governance.memory.fulltext import Entry
 _MEMORIES, _TERMS = "#memories", "#terms"  # a scope's totals, kept among its terms
 _MAX_QUERY_TERMS = 400
 _MAX_SEARCHED_TERMS = 32
-_POSTINGS = 1500  # ranked per scope and search, so that a search costs the same in a store of any size
+_POSTINGS = 800  # ranked per scope and search, so that a search costs the same in a store of any size
 _SATURATION, _LENGTH_WEIGHT = 0.9, 0.4  # BM25's k1 and b, as is usual for short passages
-_COUNTS = sa.select(table).where(
-    table.c.scope.in_(sa.bindparam("scopes", expanding=True)), table.c.term.in_(sa.bindparam("terms", expanding=True))
+_COUNTS = Prepared.among(
+    table.c.term, sa.select(table.c.term, table.c.memories).where(table.c.scope == sa.bindparam("scope"))
 )
 
 
@@ -49,10 +50,10 @@ class Query:
     @classmethod
     def weigh(cls, tx: Tx, scopes: Sequence[str], terms: Sequence[str]) -> "Query":
         terms, counts, totals = terms[:_MAX_QUERY_TERMS], dict[str, dict[str, int]](), Counter[str]()
-        found = tx.connection.execute(_COUNTS, {"scopes": scopes, "terms": [*terms, _MEMORIES, _TERMS]})
-        for scope, term, count in found:
-            counts.setdefault(scope, {})[term] = count
-            totals[term] += count
+        for scope in scopes:
+            if held := dict(_COUNTS.rows_among(tx, [*terms, _MEMORIES, _TERMS], scope=scope)):
+                counts[scope] = held
+                totals.update(held)
         size = totals[_MEMORIES]
         weights = {term: math.log(1 + (size - totals[term] + 0.5) / (totals[term] + 0.5)) for term in terms}
         whole = sum(min(weight, math.log(1 + max(0.5, size - 0.5) / 1.5)) for weight in weights.values())
@@ -91,7 +92,7 @@ def _count(tx: Tx, scope: str, entries: Sequence[Entry], sign: int) -> None:
     names = list(changes)
     for start in range(0, len(names), 5000):
         part = names[start : start + 5000]
-        known = {term: n for _, term, n in tx.connection.execute(_COUNTS, {"scopes": [scope], "terms": part})}
+        known = dict(_COUNTS.rows_among(tx, part, scope=scope))
         after = {term: known.get(term, 0) + sign * changes[term] for term in part}
         tx.upsert(table, *({"scope": scope, "term": term, "memories": n} for term, n in after.items() if n > 0))
         if gone := [term for term, n in after.items() if n <= 0]:

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from governance.errors import CountersignError
 from governance.ledger import audit, facts, jobs
 from governance.ledger.database import Tx
+from governance.ledger.prepared import Prepared
 from governance.ledger.schema import memory as table
 from governance.ledger.schema import memory_vector
 from governance.memory import keywords, terms
@@ -162,6 +163,11 @@ def find(tx: Tx, *where: Condition, limit: int | None = None, newest_first: bool
     return [Memory(**row) for row in tx.rows(table.select().where(*where).order_by(order).limit(limit))]
 
 
+def by_id(tx: Tx, ids: Sequence[str]) -> dict[str, Memory]:
+    found = (dict(zip(Memory.__slots__, row, strict=True)) for row in _BY_ID.rows_among(tx, ids))
+    return {row["id"]: Memory(**row | {name: json.loads(row[name]) for name in _AS_JSON}) for row in found}
+
+
 def origin(name: str) -> sa.ColumnElement[str]:
     """One key of the provenance, for a query."""
     return sa.func.coalesce(table.c.provenance[name].as_string(), "")
@@ -186,6 +192,9 @@ def reset_keywords(tx: Tx) -> None:
     catch_up_keywords(tx)
 
 
+_AS_JSON = ("provenance", "tags")
+_AS_TEXT = [sa.cast(table.c[name], sa.Text) if name in _AS_JSON else table.c[name] for name in Memory.__slots__]
+_BY_ID = Prepared.among(table.c.id, sa.select(*_AS_TEXT))
 _UNNUMBERED = sa.select(table.c.id).where(table.c.number.is_(None)).limit(1)
 
 

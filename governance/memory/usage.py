@@ -10,13 +10,14 @@ from weakref import WeakKeyDictionary
 import sqlalchemy as sa
 
 from governance.ledger.database import Ledger, Tx
+from governance.ledger.prepared import Prepared
 from governance.ledger.schema import active_day, memory
 
 log = logging.getLogger(__name__)
 DAY = 86_400
 TIERS = {"hot": 3, "warm": 7, "cold": 30}
 _WRITE_AFTER_SECONDS = 2
-_LATEST_DAYS = (
+_LATEST_DAYS = Prepared(
     sa.select(active_day.c.day)
     .where(active_day.c.agent == sa.bindparam("agent"), active_day.c.day <= sa.bindparam("today"))
     .order_by(active_day.c.day.desc())
@@ -36,7 +37,7 @@ class Calendar:
 
     @classmethod
     def of(cls, tx: Tx, agent: str) -> "Calendar":
-        return cls(list(tx.connection.execute(_LATEST_DAYS, {"agent": agent, "today": int(tx.now // DAY)}).scalars()))
+        return cls([day for (day,) in _LATEST_DAYS.rows(tx, agent=agent, today=int(tx.now // DAY))])
 
     def days_since(self, moment: float) -> int:
         return sum(day > moment // DAY for day in self.days)

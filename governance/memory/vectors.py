@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from governance.ledger.database import Tx
+from governance.ledger.prepared import Prepared
 from governance.ledger.schema import memory
 from governance.ledger.schema import memory_vector as table
 from governance.memory import records
@@ -17,8 +18,12 @@ if TYPE_CHECKING:
 Vector = Sequence[float]
 _MAX_SCANNED = 50_000
 _OF_SCOPE = (table.c.scope == sa.bindparam("scope"), table.c.model == sa.bindparam("model"))
-_WAITING = sa.select(table.c.memory_id, table.c.vector).where(*_OF_SCOPE, table.c.in_chroma == sa.false())
-_ANY_IN_CHROMA = sa.select(table.c.memory_id).where(*_OF_SCOPE, table.c.in_chroma == sa.true()).limit(1)
+_WAITING = Prepared(
+    sa.select(table.c.memory_id, table.c.vector)
+    .where(*_OF_SCOPE, table.c.in_chroma == sa.false())
+    .limit(sa.bindparam("most"))
+)
+_ANY_IN_CHROMA = Prepared(sa.select(table.c.memory_id).where(*_OF_SCOPE, table.c.in_chroma == sa.true()).limit(1))
 
 
 def store(tx: Tx, model: str, memories: Sequence[Memory], vectors: Sequence[Vector]) -> None:
@@ -66,14 +71,12 @@ def missing(tx: Tx, model: str, after_number: int, limit: int) -> list[Memory]:
 
 
 def is_any_in_chroma(tx: Tx, model: str, scope: str) -> bool:
-    return tx.connection.execute(_ANY_IN_CHROMA, {"scope": scope, "model": model}).first() is not None
+    return bool(_ANY_IN_CHROMA.rows(tx, scope=scope, model=model))
 
 
 def waiting(tx: Tx, model: str, scope: str, limit: int = _MAX_SCANNED) -> dict[str, bytes]:
     """Those that Chroma does not have yet."""
-    found = tx.connection.execute(_WAITING, {"scope": scope, "model": model})
-    with found:
-        return {row[0]: row[1] for row in found.fetchmany(limit)}
+    return dict(_WAITING.rows(tx, scope=scope, model=model, most=limit))
 
 
 def nearest(packed: dict[str, bytes], vector: Vector, limit: int) -> list[str]:
