@@ -65,7 +65,6 @@ def measure(path: Path, cache: Path, large: int, *, with_mem0: bool) -> list[tup
     records = corpus([each for turns, _ in talks for each in turns], large)
     queries = random.Random(0).sample([query for _, asked in talks for query, _ in asked], QUERIES)
     with rig.running(["small", "large", "imported"]) as stack, closing(rig.CachedEmbedder(cache)) as embed:
-        lines = [import_rate(stack, embed, records[:IMPORTED])]
         cached = SimpleNamespace(embed=lambda texts: [embed(each) for each in texts])
         with mock.patch.object(embedder, "resident", lambda *_: cached):
             for agent, size in (("small", SMALL), ("large", large)):  # each in one scope, which is the hard case
@@ -79,6 +78,8 @@ def measure(path: Path, cache: Path, large: int, *, with_mem0: bool) -> list[tup
             mem0.embed_with(lambda text: embed.real.embed([text])[0])
             systems["mem0"] = partial(mem0.search, "small")
         p50 = medians(queries, systems)
+        print("p50 in ms:", ", ".join(f"{name} {each:.1f}" for name, each in p50.items()), flush=True)
+        lines = [import_rate(stack, embed, records[:IMPORTED])]
     for name, base, limit, title in (
         ("small", "embed", 3, "at 10,000, against embedding the query"),
         ("small", "mem0", 0.5, "at 10,000, against mem0"),

@@ -87,3 +87,13 @@ def test_a_broken_hook_blocks_tools_and_replies_but_not_those_to_the_owner(world
     next(world.home.root.glob(damaged)).write_text("{")
     blocked, cancelled, to_owner = fire(world, tool("read", {"path": "a"}), reply(2002), reply(1001))
     assert (blocked["block"], cancelled["cancel"], to_owner) == (True, True, None)
+
+
+def test_memories_go_before_the_operators_prompt_and_never_before_a_strangers(world, api):
+    Host(world, "openclaw").connect()
+    api.reply = 200, {"context": "Recalled."}
+    group, child = ({"sessionKey": f"agent:main:{key}"} for key in ("telegram:group:-5", "subagent:a1"))
+    senders = ({}, {"senderId": "1001"}, {"senderId": "2002"}, group, child)
+    answers = fire(world, *(("before_prompt_build", {"prompt": "Hello"}, MAIN | each) for each in senders))
+    assert [bool(each) for each in answers] == [True, True, False, False, True]
+    assert (answers[0], api.requests[-1][1]["subagent"]) == ({"prependContext": "Recalled."}, "a1")

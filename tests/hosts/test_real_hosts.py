@@ -84,3 +84,14 @@ def test_a_killed_host_is_noticed_and_its_next_session_gets_the_handoff(host):
 
 def test_claude_code_at_a_permission_prompt_is_waiting():
     assert in_jail("prompting", driver="drive_patrol.py") == {"state": "waiting", "symptoms": []}
+
+
+@pytest.mark.parametrize("host", ["claude-code", "codex", "openclaw"])
+def test_a_note_made_over_mcp_is_in_a_later_prompts_request(host):
+    assert in_jail(host, driver="drive_memory.py") == {
+        "trust": ["untrusted", "unverified"],
+        "injected": True,
+        "contract": True,
+        "looked_up": True,
+        "learned": [],
+    }

@@ -152,3 +152,22 @@ def test_the_recall_tests_notice_a_leak(world, monkeypatch):
         monkeypatch.setattr(search.Pool, check, lambda *_: True)
     assert "scout was given M2" in consolidate(world)["recall_tests"]["failed"][0]
     assert [each["symptom"] for each in world.json("incidents")] == ["recall_failing"]
+
+
+def test_the_digest_names_what_waits_once_and_a_lapsed_question_breaks_nothing(world, phone, scout):
+    load(world, PORT, PORT.replace("5433", "6000"))
+    remember(scout, "Lunch is at noon.", session="never-ran")
+    consolidate(world)
+    digest = world.run("run", "digest")
+    assert "M4 · scout · disputed: The staging" in digest and "1 quarantined" in digest
+    phone.settle()
+    phone.tap(phone.telegram.messages[-1], "Show memories")
+    assert "two memories disagree" in phone.card("M4")["text"] and "one by one. 1 waiting" in phone.say("apply all")
+    world.run("forget", "M2")
+    assert world.json("run", "digest")[0]["receipt"]["outcome"] == "nothing_to_say"
+
+
+def test_lessons_and_memories_are_decided_in_one_phrase(world, scout):
+    world.teach("Never quote prices in a first email.")
+    remember(scout, PORT, scope="fleet")
+    assert [each["state"] for each in world.json("apply", "L1", "M1")] == ["done", "done"]
