@@ -99,7 +99,8 @@ class CachedEmbedder:
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.real, self._store = Embedder(MODEL), sqlite3.connect(folder / "vectors.sqlite3")
+        self.real, self._store = Embedder(MODEL), sqlite3.connect(folder / "vectors.sqlite3", isolation_level=None)
+        self._store.execute("PRAGMA synchronous = OFF")
         self._store.execute("CREATE TABLE IF NOT EXISTS vectors (text PRIMARY KEY, vector)")
         self._known = dict(self._store.execute("SELECT text, vector FROM vectors"))
 
@@ -112,7 +113,6 @@ class CachedEmbedder:
         return list(numpy.frombuffer(self._known[text], dtype="<f4").tolist())
 
     def close(self) -> None:
-        self._store.commit()
         self._store.close()
 
 

@@ -160,15 +160,15 @@ class Countersign:
 
     def wait_for(self, job_ids: list[int]) -> list[Job]:
         """These jobs and all that they start: through Celery when the stack is up, here when it is not."""
-        family = self.runner.wait(job_ids, self.workers_are_up)
-        if self.settings.chroma_url and not self.workers_are_up():
+        family = self.runner.wait(job_ids, self._workers_are_up)
+        if self.settings.chroma_url and not self._workers_are_up():
             with self.ledger.read() as tx:
                 indexing = jobs.unfinished(tx, INDEX_JOB)
             for job in indexing:
                 self.runner.run(job.id)
         return family
 
-    def workers_are_up(self) -> bool:
+    def _workers_are_up(self) -> bool:
         with self.ledger.read() as tx:
             return health.workers_are_up(tx)
 

@@ -30,8 +30,7 @@ def import_file(
     as_json: AsJson = False,
 ) -> None:
     """Bring a file's records into an agent's memory. Running it again adds only what is new."""
-    from governance.ledger import jobs
-    from governance.memory import import_formats, records, rights
+    from governance.memory import import_formats, rights
     from governance.memory.importing import Import
 
     countersign = open_home()
@@ -43,11 +42,7 @@ def import_file(
     job = Import(countersign.ledger, countersign.fleet, model, caller, seat().actor, scope, verified, restricted)
     with _progress("Importing", len(parsed.items)) as advance:
         outcome = job.run(file.expanduser().resolve(), parsed.items, advance)
-    if outcome.imported:
-        with countersign.ledger.write() as tx:
-            indexing = jobs.add_unless_queued(tx, records.INDEX_JOB)
-        if countersign.settings.chroma_url and not countersign.workers_are_up():
-            countersign.wait_for([indexing])
+    countersign.wait_for([])  # indexes here and now, if there is a Chroma but no worker
     problems = [*parsed.errors, *outcome.refused]
     for problem in problems[:_MAX_PROBLEMS]:
         warn(f"{file}, {problem}")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 MAX_SEEN_BYTES = 64 * 1024
 _REBUILD_SECONDS = 15
 _RETRY_SECONDS = 60
+_TELLING_ARGUMENTS = ("to", "body", "payee", "amount", "id", "text", "query", "domain")
 
 
 class Broken(Exception):

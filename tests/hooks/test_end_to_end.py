@@ -43,7 +43,8 @@ def test_a_real_mcp_client_proposes_reads_and_redeems_but_cannot_decide(claude, 
                 return result.content[0].text if result.is_error else result.structured_content
 
             names = {each.name for each in (await client.list_tools()).tools}
-            assert names == {"propose_draft", "propose_payment", "get_proposal", "redeem", "report_result"}
+            gates = {"propose_draft", "propose_payment", "get_proposal", "redeem", "report_result"}
+            assert names == gates | {"remember", "recall", "lookup"}
             assert claude.call("mcp__countersign__propose_draft", DRAFT, session_id="s-7").skips_prompt
             assert (await call("propose_draft", **DRAFT))["id"] == "D1"
             assert (await call("get_proposal", id="D1"))["state"] == "pending"
