@@ -138,8 +138,5 @@ def _session_note(session: str) -> str:
 def _caller_note(tool: str, arguments: dict[str, Any]) -> str:
     from hashlib import sha256
 
-    named = [
-        tool,
-        *(arguments.get(each) for each in ("to", "body", "payee", "amount", "id", "text", "query", "domain")),
-    ]
+    named = [tool, *(arguments.get(each) or None for each in _TELLING_ARGUMENTS)]  # the server fills in defaults
     return "callers/" + sha256(codec.dumps(named).encode()).hexdigest()[:32]
