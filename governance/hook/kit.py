@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 MAX_SEEN_BYTES = 64 * 1024
 _REBUILD_SECONDS = 15
 _RETRY_SECONDS = 60
+_TELLING_ARGUMENTS = ("to", "body", "payee", "amount", "id", "text", "query", "domain")
 
 
 class Broken(Exception):
@@ -137,8 +138,5 @@ def _session_note(session: str) -> str:
 def _caller_note(tool: str, arguments: dict[str, Any]) -> str:
     from hashlib import sha256
 
-    named = [
-        tool,
-        *(arguments.get(each) for each in ("to", "body", "payee", "amount", "id", "text", "query", "domain")),
-    ]
+    named = [tool, *(arguments.get(each) or None for each in _TELLING_ARGUMENTS)]  # the server fills in defaults
     return "callers/" + sha256(codec.dumps(named).encode()).hexdigest()[:32]
