@@ -16,8 +16,7 @@ from governance.skills import harvester, shelf
 from governance.text.normalise import clip, plural
 from governance.text.redaction import redact
 
-PREFIXES = (harvester.PREFIX, revisions.PREFIX)
-VERBS = ("skills", "revisions", "test", "scorecard", "evals", "track")
+PREFIXES = harvester.PREFIX + revisions.PREFIX
 
 
 class AdviceTalk:
@@ -37,7 +36,24 @@ class AdviceTalk:
                 self.answer.errors.append(str(refusal))
         return self.answer
 
-    def list_pending(self, kind: str, agents: list[str] | None, listing_id: int | None = None) -> list[Message]:
+    def list_kind(self, kind: str, agents: list[str] | None) -> Answer:
+        """It becomes the list that "apply all" covers."""
+        if not proposals.count(self._tx, "pending", kind=kind, agents=agents):
+            return Answer([Message(f"No pending {kind}s.")])
+        return Answer(self._cards(kind, agents, listings.begin(self._tx)))
+
+    def list_among_others(self, agents: list[str] | None) -> list[Message]:
+        """For "pending". On the phone, whole skills would bury the rest."""
+        if self._seat.at_terminal:
+            return [card for kind in advice_cards.KINDS for card in self._cards(kind, agents)]
+        counts = {kind: proposals.count(self._tx, "pending", kind=kind, agents=agents) for kind in advice_cards.KINDS}
+        return [
+            Message(f"{plural(count, kind)} waiting.", (((f"Show {kind}s", f"show pending {kind}s"),),))
+            for kind, count in counts.items()
+            if count
+        ]
+
+    def _cards(self, kind: str, agents: list[str] | None, listing_id: int | None = None) -> list[Message]:
         waiting = proposals.find(self._tx, "pending", kind=kind, agents=agents, order=proposals.MOST_IMPORTANT_FIRST)
         shown = waiting[: None if self._seat.at_terminal else PAGE_SIZE // 2]
         cards = [advice_cards.card(self._tx, self._fleet, each, listing_id) for each in shown]
@@ -126,13 +142,3 @@ class AdviceTalk:
         if is_error:
             raise CountersignError(f"{text}, so nothing changed.")
         self.answer.messages.append(Message(f"{text}."))
-
-
-def count_waiting(tx: Tx, agents: list[str] | None) -> list[Message]:
-    """For "pending" on the phone, where whole skills would bury the rest."""
-    counts = {kind: proposals.count(tx, "pending", kind=kind, agents=agents) for kind in advice_cards.KINDS}
-    return [
-        Message(f"{plural(count, kind)} waiting.", (((f"Show {kind}s", f"show pending {kind}s"),),))
-        for kind, count in counts.items()
-        if count
-    ]
