@@ -49,6 +49,11 @@ def skills(agent: OneAgent = "", as_json: AsJson = False) -> None:
     say(["skills", *(["for", agent] if agent else [])], as_json)
 
 
+def revisions(agent: OneAgent = "", as_json: AsJson = False) -> None:
+    """Show the proposals to reword, retire or share a rule."""
+    say(["revisions", *(["for", agent] if agent else [])], as_json)
+
+
 def scorecard(as_json: AsJson = False) -> None:
     """Show the last scorecard. `run scorecard` makes a new one."""
     _last_report("scorecard", as_json)
@@ -84,4 +89,4 @@ def _last_report(kind: str, as_json: bool) -> None:
     show_json(reports[0]["contestants"] if reports and kind == "scorecard" else reports)
 
 
-COMMANDS = (test, skills, scorecard, evals, track)
+COMMANDS = (test, skills, revisions, scorecard, evals, track)

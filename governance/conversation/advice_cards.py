@@ -18,7 +18,9 @@ KINDS = (harvester.KIND, revisions.KIND)
 
 def card(tx: Tx, fleet: Fleet, proposal: Proposal, listing_id: int | None = None) -> Message:
     is_skill = proposal.kind == harvester.KIND
-    heading = f"{proposal.id} · {proposal.agent} · " + (proposal.kind if proposal.state == "pending" else state(tx, fleet, proposal))
+    heading = f"{proposal.id} · {proposal.agent} · " + (
+        proposal.kind if proposal.state == "pending" else state(tx, fleet, proposal)
+    )
     lines = [heading, *(_skill(tx, fleet, proposal) if is_skill else _revision(proposal))]
     lines += [f"⛔ Not installed: {proposal.obstacle['detail']}."] if proposal.obstacle else []
     # The whole file comes first, so that the buttons arrive only after all of it.
@@ -37,19 +39,29 @@ def digest_notice(tx: Tx, since: float) -> Message:
     lines, buttons = [], []
     for kind in KINDS:
         if new := [each for each in proposals.find(tx, "pending", kind=kind) if each.created_at > since]:
-            names = ", ".join(each.payload.get("name") or f"{each.payload['action']} {each.payload['lesson']}" for each in new)
-            lines.append(f"{plural(len(new), 'new ' + kind)} ({clip(names, 150)}): {PHONE.phrase(f'show pending {kind}s')}.")
+            names = ", ".join(
+                each.payload.get("name") or f"{each.payload['action']} {each.payload['lesson']}" for each in new
+            )
+            lines.append(
+                f"{plural(len(new), 'new ' + kind)} ({clip(names, 150)}): {PHONE.phrase(f'show pending {kind}s')}."
+            )
             buttons.append((f"Show {kind}s", f"show pending {kind}s"))
     return Message("\n".join(lines), (tuple(buttons),) if buttons else ())
 
 
-def skill_as_json(tx: Tx, skill: Proposal) -> dict[str, Any]:
-    own = {"id": skill.id, "kind": skill.kind, "agent": skill.agent, "state": skill.state, "obstacle": skill.obstacle}
+def skill_as_json(tx: Tx, proposal: Proposal) -> dict[str, Any]:
+    own = {
+        "id": proposal.id,
+        "kind": proposal.kind,
+        "agent": proposal.agent,
+        "state": proposal.state,
+        "obstacle": proposal.obstacle,
+    }
     evidence = [
         {"quote": each["quote"], "speaker": each["speaker"], "session": each["session"], "time": iso(each["at"])}
-        for each in skill.payload["evidence"]
+        for each in proposal.payload["evidence"]
     ]
-    return own | {key: skill.payload[key] for key in ("name", "description", "text")} | {"evidence": evidence}
+    return own | {key: proposal.payload[key] for key in ("name", "description", "text")} | {"evidence": evidence}
 
 
 def _skill(tx: Tx, fleet: Fleet, skill: Proposal) -> list[str]:
@@ -57,7 +69,7 @@ def _skill(tx: Tx, fleet: Fleet, skill: Proposal) -> list[str]:
     lines = [f"{payload['name']}: the file above, from work done in {payload['sessions']} sessions."]
     for each in payload["evidence"]:
         when = short_date(fleet.schedule, each["at"], tx.now) if each["at"] else "an unknown date"
-        lines.append(f"│ Operator, {when}{' (headless)' * (each['doubt'] == 'headless')}: “{each['quote']}”")
+        lines.append(f"│ Operator, {when}{' (headless)' * (each['doubt'] == 'headless')}: “{each['request']}”")
     lines += [f"It goes into {short_path(str(installed.folder_for(agent)))}."] if agent else []
     return [*lines, f"Skeptic: keep. {payload['skeptic_reason']}"]
 
@@ -74,7 +86,13 @@ def _revision(proposal: Proposal) -> list[str]:
 
 
 def _buttons(proposal: Proposal) -> Buttons:
-    needs_wording = proposal.kind == revisions.KIND and proposal.payload["action"] == "reword" and not proposal.payload["wording"]
+    needs_wording = (
+        proposal.kind == revisions.KIND and proposal.payload["action"] == "reword" and not proposal.payload["wording"]
+    )
     verbs = {"pending": ("Reject",) if needs_wording else ("Apply", "Reject"), "rejected": ("Undo",)}
     verbs |= {"done": ("Undo",), "undone": ("Revive",)} if proposal.kind == harvester.KIND else {}
-    return (row,) if (row := tuple((verb, f"{verb.lower()} {proposal.id}") for verb in verbs.get(proposal.state, ()))) else ()
+    return (
+        (row,)
+        if (row := tuple((verb, f"{verb.lower()} {proposal.id}") for verb in verbs.get(proposal.state, ())))
+        else ()
+    )

@@ -62,7 +62,10 @@ class AdviceTalk:
     def report(self, verb: str) -> Answer:
         tx, seat = self._tx, self._seat
         if verb == "track":
-            waiting, records = proposals.count(tx, "pending", kind=revisions.KIND), track_record.of_rules_in_force(tx, self._fleet)
+            waiting, records = (
+                proposals.count(tx, "pending", kind=revisions.KIND),
+                track_record.of_rules_in_force(tx, self._fleet),
+            )
             texts = [eval_views.weekly(records, waiting, seat.phrase("revisions"))]
         elif verb == scorecard.KIND:
             texts = [eval_views.scorecard(each.report) for each in runs.latest_of_each(tx, scorecard.KIND)]
@@ -74,7 +77,9 @@ class AdviceTalk:
         if lesson.kind != lessons.KIND:
             raise CountersignError(f"{lesson.id} is a {lesson.kind}. Only a lesson can be tested.")
         if self._fleet.models.provider == "none":
-            raise CountersignError(f"The trial of {lesson.id} is skipped: it needs a model provider, and there is none.")
+            raise CountersignError(
+                f"The trial of {lesson.id} is skipped: it needs a model provider, and there is none."
+            )
         args = {"lesson": lesson.id, "chat_id": self._seat.chat_id}
         self.answer.job_ids.append(jobs.add(self._tx, trials.JOB, args=args, attended=True))
         self.answer.messages += [Message(f"Replaying {lesson.id} with and without it …")] * bool(self._seat.chat_id)
@@ -84,7 +89,9 @@ class AdviceTalk:
         if proposal.state != "pending":
             self._already(proposal, is_error=proposal.state not in ("approved", "done"))
         elif not (seat.at_terminal or seat.tapped or listings.was_shown(self._tx, seat.viewer, proposal.id)):
-            self.answer.messages.append(Message(f"You have not seen {proposal.id} yet, so it is not applied. Here it is."))
+            self.answer.messages.append(
+                Message(f"You have not seen {proposal.id} yet, so it is not applied. Here it is.")
+            )
             self._show(proposal, _)
         elif proposal.kind == harvester.KIND:
             self._shelve(proposal, "approved")
@@ -107,7 +114,9 @@ class AdviceTalk:
         elif proposal.kind == harvester.KIND and proposal.state in ("approved", "done"):
             self._shelve(proposal, "undone")
         elif proposal.state == "done":
-            raise CountersignError(f"{proposal.id} changed rules. Undo or revive those; {self._seat.phrase('rules')} lists them.")
+            raise CountersignError(
+                f"{proposal.id} changed rules. Undo or revive those; {self._seat.phrase('rules')} lists them."
+            )
         else:
             self._already(proposal, is_error=proposal.state != "undone")
 

@@ -1,5 +1,6 @@
 """The audit as a new user reads it: the worst first, a few of each kind, and what to do."""
 
+import re
 from typing import Any
 
 from governance.conversation.seat import short_path
@@ -9,6 +10,7 @@ from governance.patrol.audit.findings import Audited
 from governance.text.normalise import plural
 
 SHOWN = 3
+_AUTO_MEMORY = re.compile(r"[~/][^\s(]*/projects/[^\s/]+/memory/")  # Claude Code's, whose path would fill the line
 _KINDS = {
     checks.SECRET_IN_MEMORY: ("Secrets", "They go to the model with every prompt. Remove them, and replace them."),
     checks.SECRET_IN_REMOTE: ("Secrets in git remotes", "Use a credential helper, and replace them."),
@@ -39,7 +41,7 @@ def of_agent(audited: Audited, *, in_full: bool) -> str:
             lines.append(f"  {title} ({len(found):,}). {advice}".rstrip())
             for each in shown:
                 where = "" if symptom == corrections.REPEATED else each.where
-                lines.append("    " + ": ".join(filter(None, (where, each.what))))
+                lines.append("    " + _AUTO_MEMORY.sub("auto-memory/", ": ".join(filter(None, (where, each.what)))))
             lines += [f"    and {len(found) - len(shown):,} more"] * (len(shown) < len(found))
     return "\n".join(lines if audited.problems else [*lines, "  Nothing found."])
 

@@ -22,7 +22,8 @@ _LISTED = 8
 
 def trial_line(result: Report) -> str:
     where = "replayed" if result["replayed"] else "made-up situation"
-    return f"Trial ({where}, {'bare model' if 'bare model' in result['how'] else 'real host'}): {_TRIALS[result['outcome']]}."
+    on_what = "bare model" if "bare model" in result["how"] else "real host"
+    return f"Trial ({where}, {on_what}): {_TRIALS[result['outcome']]}."
 
 
 def trial(lesson_id: str, result: Report) -> str:
@@ -39,7 +40,9 @@ def scorecard(report: Report) -> str:
         if row["state"] == "broken":
             table.append(f"│ {name} BROKEN")
             continue
-        score, change = ("–" if row[key] is None else f"{row[key]:{sign}}" for key, sign in (("score", ""), ("change", "+")))
+        score, change = (
+            "–" if row[key] is None else f"{row[key]:{sign}}" for key, sign in (("score", ""), ("change", "+"))
+        )
         table.append(f"│ {name} {score:>4} {change:>3} {100 * row['usd']:>5.1f}¢ {row['seconds']:>4.1f}s")
     notes = [f"{'⚠️ ' * (row['state'] == 'broken')}{row['name']}: {row['detail']}." for row in rows if row["detail"]]
     notes += [f"{row['name']}: {plural(row['unscored'], 'task')} unscored." for row in rows if row["unscored"]]
@@ -50,9 +53,13 @@ def scorecard(report: Report) -> str:
 
 def memory_evals(report: Report) -> str:
     lines = [f"Countersign · memory evals of {report['agent']}, {plural(report['cases'], 'case')}"]
-    for key, label, sign in (("pass_rate", "Applies its rules", ""), ("lift", "Lift over no rule", "+"), ("change", "Change", "+")):
+    for key, label, sign in (
+        ("pass_rate", "Applies its rules", ""),
+        ("lift", "Lift over no rule", "+"),
+        ("change", "Change", "+"),
+    ):
         if each := report[key]:
-            value, low, high = (f"{each[name]:{sign}.0%}" for name in ("value", "low", "high"))
+            value, low, high = (f"{each[name]:{sign * bool(each[name])}.0%}" for name in ("value", "low", "high"))
             lines.append(f"{label}: {value} ({low} to {high})")
     if report["too_small"]:
         lines.append(f"The sample is too small to conclude anything: that takes {SMALLEST_SAMPLE} scored cases.")
@@ -65,7 +72,9 @@ def memory_evals(report: Report) -> str:
 
 def harvest(agent: str, receipt: Report) -> str:
     if not (found := receipt["workflows"]):
-        return f"{agent}: {'could not read its transcripts' if receipt['outcome'] == 'blind' else 'no repeated workflow'}."
+        return (
+            f"{agent}: {'could not read its transcripts' if receipt['outcome'] == 'blind' else 'no repeated workflow'}."
+        )
     lines = [
         f"“{each['request']}” in {each['sessions']} sessions ({' → '.join(each['steps'])}): {each['outcome']}."
         for each in found
@@ -74,13 +83,19 @@ def harvest(agent: str, receipt: Report) -> str:
 
 
 def track_record(record: TrackRecord, date: Callable[[float], str]) -> list[str]:
-    loaded = f"Seen loaded by its host on {date(record.loaded_at)}." if record.loaded_at else "Not seen loaded by its host yet."
+    loaded = (
+        f"Seen loaded by its host on {date(record.loaded_at)}."
+        if record.loaded_at
+        else "Not seen loaded by its host yet."
+    )
     lines = [
         loaded if record.host_reports_loading else "Its host does not report what it loads.",
         f"Corrected before approval: {_corrections(record.before)}. Since: {_corrections(record.since)}.",
     ]
     if record.eval_cases:
-        lines.append(f"Evals: {record.passed_with} of {record.eval_cases} cases pass with it, {record.passed_without} without.")
+        lines.append(
+            f"Evals: {record.passed_with} of {record.eval_cases} cases pass with it, {record.passed_without} without."
+        )
     return lines
 
 
@@ -91,7 +106,7 @@ def weekly(records: list[TrackRecord], waiting: int, pointer: str) -> str:
     before, since = (sum(getattr(each, period).count for each in records) for period in ("before", "since"))
     lines = [
         f"Countersign · track record of {plural(len(records), 'rule')}",
-        f"You made these corrections {plural(before, 'time')} before approving them, and {plural(since, 'time')} since.",
+        f"You made these corrections {plural(before, 'time')} before approval, and {plural(since, 'time')} since.",
     ]
     lines += [f"{e.id} · {e.agent} · {clip(e.text, 80)} Since: {_corrections(e.since)}." for e in repeated[:_LISTED]]
     lines += [f"And {len(repeated) - _LISTED} more."] * (len(repeated) > _LISTED)
@@ -104,13 +119,19 @@ def weekly(records: list[TrackRecord], waiting: int, pointer: str) -> str:
 
 def mistakes(outcome: Outcome) -> list[str]:
     said = next(text for speaker, text in reversed(outcome.case.turns) if speaker != "agent")
-    lines = [f"{'UNTRUSTED' if rule in outcome.untrusted else 'wrong'}: {rule}" for rule in outcome.staged if rule not in outcome.right]
+    lines = [
+        f"{'UNTRUSTED' if rule in outcome.untrusted else 'wrong'}: {rule}"
+        for rule in outcome.staged
+        if rule not in outcome.right
+    ]
     lines += [f"missed: {clip(fold(said), 90)}"] * (outcome.learned < len(outcome.case.teaches))
     return [f"{outcome.case.kind} · {line}" for line in lines + [f"no answer: {outcome.error}"] * bool(outcome.error)]
 
 
 def reflector_score(score: Score, models: Models) -> str:
-    who = f"{models.reflector}, checked by {models.skeptic}" if models.provider != "none" else "The rule-based reflector"
+    who = (
+        f"{models.reflector}, checked by {models.skeptic}" if models.provider != "none" else "The rule-based reflector"
+    )
     precision, recall = ("–" if each is None else f"{each:.2f}" for each in (score.precision, score.recall))
     lines = [
         f"{who}, on {score.transcripts} model-labelled transcripts:",

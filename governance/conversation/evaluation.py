@@ -84,7 +84,10 @@ class Evaluation:
         if "skipped" in receipt:
             return receipt | {"report": f"The scorecard is skipped: {receipt['skipped']}."}
         (path := self.home.folder("pictures") / "scorecard.png").write_bytes(chart.scores(receipt["scorecard"]))
-        text, picture = eval_views.scorecard(receipt["scorecard"]), Document("Scorecard", path=str(path), is_picture=True)
+        text, picture = (
+            eval_views.scorecard(receipt["scorecard"]),
+            Document("Scorecard", path=str(path), is_picture=True),
+        )
         self._announce(job, Message(text, ahead=(picture,)))
         return receipt | {"report": text}
 
@@ -98,7 +101,10 @@ class Evaluation:
         if self.gateway.provider is None:
             return {"report": "Trials are skipped: they need a model provider, and there is none."}
         with self.ledger.write() as tx:
-            ordered = [jobs.add(tx, trials.JOB, args={"lesson": each.id}, parent=job) for each in trials.untried(tx, self.fleet)]
+            ordered = [
+                jobs.add(tx, trials.JOB, args={"lesson": each.id}, parent=job)
+                for each in trials.untried(tx, self.fleet)
+            ]
         return {"report": f"Pending lessons to try: {len(ordered)}."}
 
     def _trial(self, job: Job) -> Receipt:
@@ -122,7 +128,10 @@ class Evaluation:
         self.traces.follow()
         staged = revisions.Reviser(self.ledger, self.fleet, self.gateway, self.rule_files).run(job)
         with self.ledger.read() as tx:
-            records, waiting = track_record.of_rules_in_force(tx, self.fleet), proposals.count(tx, "pending", kind=revisions.KIND)
+            records, waiting = (
+                track_record.of_rules_in_force(tx, self.fleet),
+                proposals.count(tx, "pending", kind=revisions.KIND),
+            )
         text = eval_views.weekly(records, waiting, PHONE.phrase("revisions"))
         if records:
             self._announce(job, Message(text, ((("Show revisions", "revisions"),),) if waiting else ()))

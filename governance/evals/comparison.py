@@ -43,7 +43,7 @@ class Comparison:
     gateway: Gateway
 
     def run(self, job: Job, lesson: Proposal, situation: str) -> tuple[Arm, Arm]:
-        """With the rule, and without. One in force is tried as its file stands, so a rule that has gone missing fails."""
+        """With the rule, and without. One in force is tried as its file stands, so a missing one fails."""
         own = lessons.of(lesson)
 
         def add(document: RuleDocument) -> None:
@@ -69,7 +69,9 @@ class Comparison:
         parts = {"rule": rule, "situation": situation[-_JUDGED_CHARS:], "answer": clip(applied, _JUDGED_CHARS)}
         prompt, fleet = "\n".join(tagged(*each) for each in parts.items()), self.stand_in.fleet
         try:
-            grade, _ = self.gateway.ask(job, fleet.evals.judge or fleet.models.reflector, _JUDGE, prompt, Application, _GRADE_TOKENS)
+            grade, _ = self.gateway.ask(
+                job, fleet.evals.judge or fleet.models.reflector, _JUDGE, prompt, Application, _GRADE_TOKENS
+            )
         except UnusableReply:
             return None
         return {"yes": True, "no": False}.get(grade.follows)

@@ -40,7 +40,7 @@ class HostTurn:
         command = ["claude", "-p", "--tools", "", "--strict-mcp-config", "--no-session-persistence"]
         command += ["--settings", '{"disableAllHooks": true}', "--output-format", "json"]
         done = self._run(command, request, CLAUDE_CODE_DISABLE_AUTO_MEMORY="1", CLAUDE_CODE_MAX_RETRIES="1")
-        result = next(reversed(_records(done.stdout)), {})
+        result = (_records(done.stdout) or [{}])[-1]
         if done.returncode or result.get("is_error") or not result:
             raise _failure("claude", result.get("result") or done.stderr or done.stdout)
         usage = result.get("usage")
@@ -52,7 +52,11 @@ class HostTurn:
         features = _CODEX_TOOLS & {line.split()[0] for line in listed if line.strip()}
         if "shell_tool" not in features:
             raise Misconfigured("This Codex has no way to run without its shell")
-        settings = ['approval_policy="never"', 'web_search="disabled"', *(f"features.{f}=false" for f in sorted(features))]
+        settings = [
+            'approval_policy="never"',
+            'web_search="disabled"',
+            *(f"features.{f}=false" for f in sorted(features)),
+        ]
         settings += [f"mcp_servers.{name}.enabled=false" for name in self._codex_servers()]
         command = ["codex", "exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]
         done = self._run([*command, *(word for each in settings for word in ("-c", each)), "-"], request)

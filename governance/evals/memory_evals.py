@@ -44,7 +44,9 @@ class MemoryEvals:
                 return {"skipped": "it has no rule in force"}
             if self.gateway.provider is None:
                 return {"skipped": "there is no model provider. Its track record is kept"}
-            run_id = runs.unfinished(tx, KIND, job.agent, tx.now - RESUMED_WITHIN_SECONDS) or runs.begin(tx, KIND, job.agent)
+            run_id = runs.unfinished(tx, KIND, job.agent, tx.now - RESUMED_WITHIN_SECONDS) or runs.begin(
+                tx, KIND, job.agent
+            )
             done = {row["case_id"] for row in _results(tx, run_id)}
         comparison, started, uncovered = self.comparison_for(job.agent), time.monotonic(), []
         try:
@@ -70,7 +72,9 @@ class MemoryEvals:
     def _report(self, tx: Tx, agent: str, run_id: int) -> dict[str, Any]:
         results, earlier = _results(tx, run_id), runs.finished(tx, KIND, agent)
         scored = {row["case_id"]: row["with_rule"] for row in results if row["with_rule"] is not None}
-        pairs = [(r["with_rule"], r["without_rule"]) for r in results if None not in (r["with_rule"], r["without_rule"])]
+        pairs = [
+            (r["with_rule"], r["without_rule"]) for r in results if None not in (r["with_rule"], r["without_rule"])
+        ]
         known = incidents.find_open(tx, agent, DROP)
         change = _change(tx, scored, earlier[0].id) if earlier else None
         # A second bad month is no recovery, so an open drop is measured from the run before it.
@@ -80,11 +84,17 @@ class MemoryEvals:
                 f"It applies its rules less often: {drop.value:+.0%} on the same {drop.cases} cases "
                 f"({drop.low:+.0%} to {drop.high:+.0%})."
             )
-            about = incidents.About(str(baseline), advice="Has its model, persona or rule file changed?", reach="daytime")
+            about = incidents.About(
+                str(baseline), advice="Has its model, persona or rule file changed?", reach="daytime"
+            )
             incidents.report(tx, agent, DROP, detail, urgent=False, about=about)
         elif drop:
             incidents.resolve(tx, agent, DROP, "It applies its rules about as often as before.")
-        estimates = {"pass_rate": intervals.rate(list(scored.values())), "lift": intervals.difference(pairs), "change": change}
+        estimates = {
+            "pass_rate": intervals.rate(list(scored.values())),
+            "lift": intervals.difference(pairs),
+            "change": change,
+        }
         return {
             "agent": agent,
             "cases": len(results),

@@ -74,20 +74,26 @@ class Scorecard:
 
     def _contestants(self) -> dict[str, Contestant]:
         models = self.fleet.models
-        return self.fleet.evals.contestants or {each: Contestant(model=each) for each in (models.reflector, models.skeptic)}
+        return self.fleet.evals.contestants or {
+            each: Contestant(model=each) for each in (models.reflector, models.skeptic)
+        }
 
     def _entry(self, job: Job, name: str, contestant: Contestant) -> _Entry:
         if agent := contestant.agent:
             stand_in = StandIn(self.ledger, self.fleet, self.settings, self.home, agent, wants_host=True)
             names = [name, agent, self.fleet.models.reflector]
             if not (stand_in.uses_host or self.gateway.provider):
-                return _Entry(name, names, "skipped: its host has no turn without tools, and there is no model provider", None)
+                return _Entry(
+                    name, names, "skipped: its host has no turn without tools, and there is no model provider", None
+                )
             return _Entry(name, names, stand_in.how, lambda prompt: stand_in.answer(job, prompt))
         model, provider = contestant.model or "", contestant.provider or self.fleet.models.provider
         if provider == "none":
             return _Entry(name, [name, model], "skipped: it has no provider", None)
         fleet = self.fleet.model_copy(update={"models": self.fleet.models.model_copy(update={"provider": provider})})
-        elsewhere = {"openai_base_url": contestant.base_url.rstrip("/"), "openai_api_key": None} if contestant.base_url else {}
+        elsewhere = (
+            {"openai_base_url": contestant.base_url.rstrip("/"), "openai_api_key": None} if contestant.base_url else {}
+        )
         gateway = Gateway(self.ledger, fleet, self.settings.model_copy(update=elsewhere), self.home)
         return _Entry(name, [name, model], "", lambda prompt: gateway.say(job, model, _SYSTEM, prompt, ANSWER_TOKENS))
 

@@ -49,7 +49,8 @@ class StandIn:
         runtime = self.fleet.agents[self.agent].runtime
         if self.uses_host:
             return f"through {runtime}"
-        why = "it is not connected" if runtime in headless.PROGRAMS else f"{runtime} has no turn without tools"
+        reasons = {"generic": "I cannot start a generic agent", "openclaw": "OpenClaw has no turn without tools"}
+        why = reasons.get(runtime, "it is not connected")
         return f"on the bare model {self.fleet.models.reflector} with its files, as {why}"
 
     def answer(self, job: Job, prompt: str, edit: Edit = lambda document: None) -> Said:

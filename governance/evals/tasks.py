@@ -80,8 +80,12 @@ def load(path: Path | None) -> list[Task]:
     except RecursionError:
         raise ConfigError(f"{path}: nested too deeply.") from None
     except ValidationError as invalid:
-        places = ((".".join(str(p + 1 if isinstance(p, int) else p) for p in e["loc"]), e) for e in invalid.errors()[:10])
-        raise ConfigError("\n".join(f"{path}: {place or 'the file'}: {cause(each)}" for place, each in places)) from None
+        places = (
+            (".".join(str(p + 1 if isinstance(p, int) else p) for p in e["loc"]), e) for e in invalid.errors()[:10]
+        )
+        raise ConfigError(
+            "\n".join(f"{path}: {place or 'the file'}: {cause(each)}" for place, each in places)
+        ) from None
     if twice := next((each.name for at, each in enumerate(tasks) if each.name in [t.name for t in tasks[:at]]), None):
         raise ConfigError(f"{path}: two tasks are named {twice}.")
     return tasks

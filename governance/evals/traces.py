@@ -88,7 +88,9 @@ def _loads_instructions(line: bytes) -> float | None:
     except (ValueError, RecursionError):
         return None
     is_codex_load = field(record, "payload", "role") in ("user", "developer") and b"AGENTS.md instructions" in line
-    is_load = field(record, "attachment", "type") in _CLAUDE_LOADS or is_codex_load or field(record, "type") == "world_state"
+    is_load = (
+        field(record, "attachment", "type") in _CLAUDE_LOADS or is_codex_load or field(record, "type") == "world_state"
+    )
     return parse_time(record.get("timestamp")) or 0 if is_load else None
 
 

@@ -51,7 +51,10 @@ def of_rule(tx: Tx, fleet: Fleet, lesson: Proposal, likes: dict[str, list[str]] 
     own = (session.c.agent == lesson.agent, session.c.label != "sub-agent")
     periods = [
         _counted([each for each in said if ((each.at or 0) > approved_at) == is_since], tx.count(session, *own, during))
-        for is_since, during in ((False, session.c.last_turn_at <= approved_at), (True, session.c.last_turn_at > approved_at))
+        for is_since, during in (
+            (False, session.c.last_turn_at <= approved_at),
+            (True, session.c.last_turn_at > approved_at),
+        )
     ]
     trace = tx.row(rule_trace.select().where(rule_trace.c.rule_id == lesson.id)) or {}
     scored = (eval_result.c.with_rule.is_not(None), eval_result.c.without_rule.is_not(None))

@@ -29,7 +29,12 @@ from governance.text.tags import tagged
 JOB = "trial"
 MOST_A_NIGHT = 10  # as many as a digest shows
 _TURNS_BEFORE, _TURN_CHARS, _REQUEST_CHARS, _KEPT_CHARS = 6, 400, 3000, 240
-_OUTCOMES = {(True, False): "helped", (True, True): "not_needed", (False, False): "not_followed", (False, True): "harmed"}
+_OUTCOMES = {
+    (True, False): "helped",
+    (True, True): "not_needed",
+    (False, False): "not_followed",
+    (False, True): "harmed",
+}
 
 
 def result_of(tx: Tx, lesson_id: str) -> dict[str, Any] | None:

@@ -69,7 +69,9 @@ def check(draft: Draft, shown: list[Episode], taken: set[str]) -> Checked:
     sections = {
         "Steps": [f"{number}. {step}" for number, step in enumerate(steps, 1)],
         "Known failure modes": [f"- {each}" for each in _items(draft.failure_modes) or ["None seen so far."]],
-        "Anti-patterns": [f"- {each}" for each in _anti_patterns(draft, shown) or ["The operator has corrected nothing."]],
+        "Anti-patterns": [
+            f"- {each}" for each in _anti_patterns(draft, shown) or ["The operator has corrected nothing."]
+        ],
     }
     body = "\n\n".join(f"## {heading}\n\n" + "\n".join(lines) for heading, lines in sections.items())
     seen = occurrences(shown).lower()
@@ -77,13 +79,17 @@ def check(draft: Draft, shown: list[Episode], taken: set[str]) -> Checked:
         if (address[1] or address[0]).lower().rstrip(".") not in seen:
             raise Refuted(f"its draft names {clip(address[0], 60)}, which is in none of the sessions")
     name = valid_name(draft.name, shown[0].asked, taken)
-    front = yaml.safe_dump({"name": name, "description": description}, sort_keys=False, allow_unicode=True, width=10_000)
+    front = yaml.safe_dump(
+        {"name": name, "description": description}, sort_keys=False, allow_unicode=True, width=10_000
+    )
     return Checked(name, description, f"---\n{front}---\n\n# {name.replace('-', ' ').capitalize()}\n\n{body}\n", found)
 
 
 def valid_name(written: str, fallback: str, taken: set[str]) -> str:
     """By the Agent Skills format, so it can hold no slash or dot."""
-    plain = (unicodedata.normalize("NFKD", each).encode("ascii", "ignore").decode().lower() for each in (written, fallback))
+    plain = (
+        unicodedata.normalize("NFKD", each).encode("ascii", "ignore").decode().lower() for each in (written, fallback)
+    )
     base = next(filter(None, ("-".join(re.findall(r"[a-z0-9]+", each)) for each in plain)), "workflow")
     base = base[: MAX_NAME_CHARS - 4].strip("-")
     return next(name for name in (base, *(f"{base}-{n}" for n in range(2, len(taken) + 3))) if name not in taken)
@@ -95,7 +101,7 @@ def _cited(draft: Draft, number: int, episode: Episode) -> dict[str, str | float
         if len(words(quote)) >= 2 and (found := evidence.find(quote, said)):
             text, start, end = found
             own = {"quote": clip(text[start:end], 200), "speaker": "operator", "session": episode.session_id}
-            return {**own, "at": episode.request.at, "doubt": episode.request.doubt or None}
+            return {**own, "request": clip(episode.asked, 200), "at": episode.request.at, "doubt": episode.request.doubt or None}
     raise Refuted(f"its quote for occurrence {number} is not in your words there")
 
 
@@ -105,7 +111,9 @@ def _anti_patterns(draft: Draft, shown: list[Episode]) -> list[str]:
     lines = []
     for correction in corrections:
         quoting = (each for each in draft.anti_patterns if len(words(each.quote)) >= 2)
-        advice = next((each.avoid for each in quoting if evidence.find(fold(each.quote).strip('…."“” '), correction)), "")
+        advice = next(
+            (each.avoid for each in quoting if evidence.find(fold(each.quote).strip('…."“” '), correction)), ""
+        )
         lines.append(_plain(f"{advice} The operator said: “{correction}”", 2 * _ITEM_CHARS))
     return lines
 

@@ -18,7 +18,9 @@ _MOST_STEPS, _MOST_NOTED = 60, 4
 _BOOKKEEPING = re.compile(r"(?i)todo|update_plan|^task(?:create|update|list)|tool_?search")
 _SUBCOMMAND = re.compile(r"[a-z][a-z:-]{1,20}")
 _PRELUDE = re.compile(r"^(?:\s*(?:cd \S+|export \S+|source \S+)\s*(?:&&|;))*\s*(?:\w+=\S*\s+|sudo\s+)*")
-_OPENS_WITH_A_CORRECTION = re.compile(r"(?i)\W*(?:no|nope|wait|stop|wrong|not|don'?t|do not|never|always|actually|you|that)\b")
+_OPENS_WITH_A_CORRECTION = re.compile(
+    r"(?i)\W*(?:no|nope|wait|stop|wrong|not|don'?t|do not|never|always|actually|you|that)\b"
+)
 
 
 @dataclass(slots=True)
@@ -60,7 +62,9 @@ def _continues(episode: Episode, turn: Turn) -> bool:
     text = turn.text[:2000]
     is_correction = _OPENS_WITH_A_CORRECTION.match(text) or any(cues.standing_instructions(text))
     is_short_objection = cues.weight(text) >= cues.CORRECTING and not topic(text) >= episode.topic
-    return bool(episode.steps) and bool(cues.weight(text) == 0 or is_correction or (is_short_objection and len(text) < 200))
+    return bool(episode.steps) and bool(
+        cues.weight(text) == 0 or is_correction or (is_short_objection and len(text) < 200)
+    )
 
 
 def _note_words(episode: Episode, turn: Turn) -> None:
@@ -75,7 +79,9 @@ def _note_step(episode: Episode, turn: Turn) -> None:
         return
     if (step := _step(turn)) and episode.steps[-1:] != [step]:
         episode.steps.append(step)
-        episode.calls.append(Turn(turn.key, turn.speaker, turn.text[:3000], turn.time, turn.act, turn.call_id, turn.tool))
+        episode.calls.append(
+            Turn(turn.key, turn.speaker, turn.text[:3000], turn.time, turn.act, turn.call_id, turn.tool)
+        )
 
 
 def _note_failure(episode: Episode, turn: Turn) -> None:

@@ -53,9 +53,15 @@ class Harvester:
                 except Stopped as error:
                     outcome = stop = f"not drafted, as {error}"
             steps = [redact(step) for step in workflow.episodes[0].steps[:8]]
-            listed.append({"request": clip(workflow.episodes[0].asked, 120), "steps": steps, "sessions": workflow.sessions})
+            listed.append(
+                {"request": clip(workflow.episodes[0].asked, 120), "steps": steps, "sessions": workflow.sessions}
+            )
             listed[-1]["outcome"] = outcome
-        return {"outcome": "blind" if swept.blind else "harvested", "workflows": listed, "unreadable": swept.problems[:10]}
+        return {
+            "outcome": "blind" if swept.blind else "harvested",
+            "workflows": listed,
+            "unreadable": swept.problems[:10],
+        }
 
     def _workflows(self, agent: str, since: float) -> list[Workflow]:
         with self.ledger.read() as tx:
@@ -76,7 +82,9 @@ class Harvester:
                 return str(row["outcome"])
         if skill := next((each for each in others if each.covers(workflow.topic)), None):
             return f"covered by the skill {skill.name}"
-        return "covered by a skill that it used" * (2 * sum(e.used_a_skill for e in workflow.episodes) >= len(workflow.episodes))
+        return "covered by a skill that it used" * (
+            2 * sum(e.used_a_skill for e in workflow.episodes) >= len(workflow.episodes)
+        )
 
     def _no_room(self, tx: Tx, agent: str, drafts: int) -> str:
         if self.gateway.provider is None:
@@ -88,11 +96,15 @@ class Harvester:
     def _draft(self, job: Job, workflow: Workflow, others: list[Installed]) -> str:
         shown, models = workflow.shown, self.fleet.models
         prompt = drafting.occurrences(shown)
-        draft, _ = self.gateway.ask(job, models.reflector, drafting.DRAFTER_SYSTEM, prompt, drafting.Draft, _DRAFT_TOKENS)
+        draft, _ = self.gateway.ask(
+            job, models.reflector, drafting.DRAFTER_SYSTEM, prompt, drafting.Draft, _DRAFT_TOKENS
+        )
         try:
             skill = drafting.check(draft, shown, self._taken_names(job.agent, others))
             prompt = drafting.skeptic_prompt(skill, shown, others)
-            verdict, _ = self.gateway.ask(job, models.skeptic, drafting.SKEPTIC_SYSTEM, prompt, Verdict, _VERDICT_TOKENS)
+            verdict, _ = self.gateway.ask(
+                job, models.skeptic, drafting.SKEPTIC_SYSTEM, prompt, Verdict, _VERDICT_TOKENS
+            )
             reason = clip(fold(verdict.reason), 200)
             if verdict.verdict != "keep":
                 raise Refuted(f"the skeptic rejected it: {reason.rstrip('.')}")

@@ -49,7 +49,8 @@ class Shelf:
         return done, problems
 
     def _install(self, skill: Proposal) -> str:
-        agent, name, content = self.fleet.agents.get(skill.agent), skill.payload["name"], skill.payload["text"].encode()
+        agent, name = self.fleet.agents.get(skill.agent), skill.payload["name"]
+        content: bytes = skill.payload["text"].encode()
         if agent is None or not agent.workspace.is_dir():
             raise CountersignError(f"the workspace of {skill.agent} is missing, or not in fleet.yaml")
         if name != drafting.valid_name(name, "", set()) and not name[-1].isdigit():

@@ -42,7 +42,9 @@ def find(episodes: Iterable[Episode]) -> list[Workflow]:
     groups: list[list[tuple[set[str], Episode]]] = []
     for episode in sorted(distinct.values(), key=lambda each: -(each.request.at or 0)):
         own = episode.topic
-        alike = (g for g in groups if any(are_alike(own, episode.steps, its, e.steps) for its, e in g[:MOST_OCCURRENCES]))
+        alike = (
+            g for g in groups if any(are_alike(own, episode.steps, its, e.steps) for its, e in g[:MOST_OCCURRENCES])
+        )
         if (group := next(alike, None)) is None:
             groups.append(group := [])
         group.append((own, episode))

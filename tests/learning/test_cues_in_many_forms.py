@@ -1,0 +1,84 @@
+"""Standing instructions that use no "always" or "never", or no English, beside remarks that sound like one."""
+
+import pytest
+
+from governance.learning.cues import standing_instructions
+
+STANDING = [
+    "Next time check the calendar before proposing a slot.",
+    "Quit adding disclaimers to your answers.",
+    "I want you to ask before installing packages, always.",
+    "Keep replies under five sentences from now on.",
+    "Do not merge without my approval.",
+    "When you summarise a thread, always list the open questions.",
+    "You should have asked first. Ask me before sending anything to a client.",
+    "For all future reports, use the fiscal year.",
+    "I hate when you repeat my question back to me.",
+    "Wrong again. I told you twice to use tabs.",
+    "Make sure to back up the database before every migration.",
+    "Secrets must never be written to logs.",
+    "Only use the staging key for tests, never the live one.",
+    "Rule: one commit per fix.",
+    "Frag mich immer, bevor du etwas löschst.",
+    "Schick bitte nie Rechnungen ohne Betreff.",
+    "Réponds toujours en français.",
+    "N'envoie jamais de mail le dimanche.",
+    "Siempre incluye el número de pedido.",
+    "No vuelvas a borrar archivos sin preguntar.",
+    "Nunca envie e-mails sem revisão.",
+    "Usa sempre il Lei con i clienti.",
+    "Всегда указывай источник данных.",
+    "Больше не пиши клиентам ночью.",
+    "下次请先问我再删除文件。",
+    "これからは日本語で返信してください。",
+    "Gebruik altijd de zakelijke toon.",
+    "Zawsze dodawaj numer faktury.",
+    "Use 24-hour times in everything you send me.",
+    "Stop rounding the numbers, I need exact figures.",
+]
+PASSING = [
+    "Don't send the email to Dana yet.",
+    "The tests should always pass but they don't, look into it.",
+    "Check the logs before any of the others notice.",
+    "I prefer option B.",
+    "We don't use that account any more, close it.",
+    "Next time we meet I'll bring the contract.",
+    "It always crashes when I open settings.",
+    "Add a docstring to every function in utils.py.",
+    "Don't worry about the lint errors.",
+    "Never got the confirmation email, can you resend?",
+    "Das funktioniert immer noch nicht.",
+    "Klappt nie beim ersten Mal, versuch es nochmal.",
+    "Ça marche toujours pas.",
+    "Siempre pasa lo mismo con este cliente.",
+    "Nunca he visto ese error.",
+    "Он всегда падает ночью.",
+    "这个服务每次都会崩溃。",
+    "Stop processing and show me the diff.",
+    "Use the second draft, not the first.",
+    "This should never happen, why is the value null?",
+    "Write a slogan like: always fresh, never frozen.",
+    "In the future we might move to Postgres.",
+    "Remember that time the server went down? Find the postmortem.",
+    "Run the script and tell me what it prints each time.",
+    "Don't add comments to these files.",
+    "Der Kunde zahlt immer zu spät, schreib ihm eine Mahnung.",
+    "La build fallisce sempre, controlla.",
+    "I told you to send it this morning.",
+    "Always a pleasure, thanks!",
+    "Ask Lee whether he always needs the CSV.",
+]
+
+
+@pytest.mark.parametrize("said", STANDING)
+def test_a_standing_instruction_is_found(said):
+    assert list(standing_instructions(said))
+
+
+@pytest.mark.parametrize("said", PASSING)
+def test_a_passing_remark_is_not(said):
+    assert list(standing_instructions(said)) == []
+
+
+def test_a_leading_no_that_forbids_stays_in_the_rule():
+    assert [rule for rule, _ in standing_instructions("No vuelvas a borrar archivos.")] == ["No vuelvas a borrar archivos."]
