@@ -13,7 +13,7 @@ Scrub = Callable[[bytes], bytes]
 
 
 def rewrite(home: Home, scrub: Scrub) -> dict[str, str]:
-    """Returns the new id of each commit that changed."""
+    """Returns the new id of each object that changed."""
     from dulwich.refs import HEADREF
     from dulwich.repo import Repo
 
@@ -32,10 +32,13 @@ def rewrite(home: Home, scrub: Scrub) -> dict[str, str]:
             commits = [each.commit.id for each in source.get_walker([head], reverse=True, order="topo")] if head else []
             for each in commits:
                 target.refs[HEADREF] = _copy(source, target, each, scrub, copied)
+            for each in source.object_store:  # patrol keeps versions to compare with that no commit holds
+                if each not in copied and source[each].type_name == b"blob":
+                    _copy(source, target, each, scrub, copied)
         git_folder.rename(old)
         draft.rename(git_folder)
         shutil.rmtree(old)
-    return {each.decode(): copied[each].decode() for each in commits if copied[each] != each}
+    return {before.decode(): after.decode() for before, after in copied.items() if before != after}
 
 
 def _copy(source: "Repo", target: "Repo", name: Any, scrub: Scrub, copied: dict[Any, Any]) -> Any:

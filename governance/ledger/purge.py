@@ -38,6 +38,15 @@ def scrub_rows(tx: Tx, spellings: Sequence[str], scrub: Callable[[str], str]) ->
     return changed
 
 
+def follow_history(tx: Tx, renamed: dict[str, str]) -> None:
+    """Rows name commits and blobs of the git history, which a rewrite gives new ids."""
+    for table in (schema.placement, schema.patrol.watched_file, schema.proposal):
+        for row in tx.rows(table.select()) if renamed else ():
+            followed = {name: _scrubbed(old, lambda text: renamed.get(text, text)) for name, old in row.items()}
+            if changes := {name: new for name, new in followed.items() if new != row[name]}:
+                tx.change(table.update().where(*(each == row[each.name] for each in table.primary_key)).values(changes))
+
+
 def compact(ledger: Ledger) -> bool:
     """False where the database is not ours to rewrite."""
     if ledger.engine.dialect.name != "sqlite":

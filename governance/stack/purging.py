@@ -111,9 +111,8 @@ class Purge:
     def _in_history(self) -> None:
         renamed = git_history.rewrite(self.home, self._scrub)
         with self.ledger.write() as tx:
-            for old, new in renamed.items():
-                tx.change(schema.placement.update().where(schema.placement.c.commit_id == old).values(commit_id=new))
-        self.erased += [f"the git history ({plural(len(renamed), 'commit')} rewritten)"] * bool(renamed)
+            purge.follow_history(tx, renamed)
+        self.erased += ["the git history, which is rewritten"] * bool(renamed)
 
     def _in_own_files(self) -> None:
         for path in (
@@ -138,7 +137,11 @@ class Purge:
                 if any(re.search(self._pattern, each.text + each.injected) for each in turns):
                     yield f"A transcript of {name}: {paths[session_id]}"
             notes = (*agent.workspace.glob("*.md"), *agent.workspace.glob("memory/**/*.md"))
-            yield from (f"{name}'s own file {each}" for each in notes if self._holds_it(each))
+            yield from (
+                f"{name}'s own file {each}: edit it, or patrol records it again"
+                for each in notes
+                if self._holds_it(each)
+            )
         for folder in exports:
             if any(map(self._holds_it, Path(folder).rglob("*.md"))):
                 yield f"The export in {folder}: run `memory export` there again"

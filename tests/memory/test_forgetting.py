@@ -81,3 +81,13 @@ def test_purge_erases_a_secret_everywhere_and_lists_what_it_cannot_reach(world, 
 def test_purge_refuses_what_would_break_the_ledger(world):
     assert "6 to" in world.attempt("purge", typed="abc").err
     assert "depends on" in world.attempt("purge", typed="pending").err
+
+
+def test_patrol_can_still_compare_and_revert_after_a_purge(world):
+    soul = world.root / "scout" / "SOUL.md"
+    soul.write_text(f"Be kind.\nThe phrase is {SECRET}.\n")
+    world.run("run", "drift")
+    assert "SOUL.md: edit it" in world.run("purge", typed=SECRET)
+    soul.write_text("Be kind.\n")
+    world.run("run", "drift")
+    assert "The phrase is [redacted]." in world.run("pending") and SECRET.encode() not in world.stored_bytes()
