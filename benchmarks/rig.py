@@ -99,7 +99,10 @@ class CachedEmbedder:
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.real, self._store = Embedder(MODEL), sqlite3.connect(folder / "vectors.sqlite3", isolation_level=None)
+        self.real, self._store = (
+            Embedder(MODEL),
+            sqlite3.connect(folder / "vectors.sqlite3", isolation_level=None, check_same_thread=False),
+        )
         self._store.execute("PRAGMA synchronous = OFF")
         self._store.execute("CREATE TABLE IF NOT EXISTS vectors (text PRIMARY KEY, vector)")
         self._known = dict(self._store.execute("SELECT text, vector FROM vectors"))

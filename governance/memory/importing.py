@@ -1,6 +1,8 @@
 """Brings a file's records into memory, embedded as they go. Importing the same file again adds nothing."""
 
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -22,6 +24,7 @@ from governance.text.redaction import redact
 MAX_RECORD_CHARS = 20_000
 _BATCH = 500
 _STEP = 20
+_THREADS = min(4, os.cpu_count() or 1)  # the embedder uses one core a call
 _DOWNLOAD_SECONDS = 1800
 
 
@@ -90,16 +93,21 @@ class Import:
         return new
 
     def _embed(self, memories: list[Memory], advance: Callable[[int], None]) -> list[list[float]]:
+        """Nothing if the model cannot be had: the index job then does it later."""
+        steps = [[each.wording for each in memories[at : at + _STEP]] for at in range(0, len(memories), _STEP)]
+        try:
+            model = embedder.resident(self.model, _DOWNLOAD_SECONDS) if steps and not self.outcome.unembedded else None
+        except EmbedderUnavailable as error:
+            model, self.outcome.unembedded = None, str(error)
+        if model is None:
+            advance(len(memories))
+            return []
         embedded: list[list[float]] = []
-        for start in range(0, len(memories), _STEP):
-            step = memories[start : start + _STEP]
-            try:
-                if not self.outcome.unembedded:
-                    embedded += embedder.resident(self.model, _DOWNLOAD_SECONDS).embed([each.wording for each in step])
-            except EmbedderUnavailable as error:
-                self.outcome.unembedded = str(error)
-            advance(len(step))
-        return embedded if len(embedded) == len(memories) else []
+        with ThreadPoolExecutor(_THREADS) as threads:
+            for step in threads.map(model.embed, steps):
+                embedded += step
+                advance(len(step))
+        return embedded
 
     def _store(self, tx: Tx, memories: list[Memory]) -> list[Memory]:
         numbered = [
