@@ -20,6 +20,7 @@ _REMINDER = "reminder"
 _COMMON_ONSET_SECONDS = 180
 _JOIN_WITHIN_SECONDS = 600
 _WORTH_TELLING_AFTERWARDS_SECONDS = 900
+_FLAPS, _FLAPS_WITHIN_SECONDS, _FLAP_MUST_LAST_SECONDS = 3, 6 * 3600, 1800
 _LISTED = 12
 _WITH_OWN_BUTTONS = 3
 
@@ -56,6 +57,8 @@ def tell(tx: Tx, number: int) -> None:
     (row,) = _select(tx, incident.c.id == number)
     reach = about(row).reach
     if row["alert_id"] or reach == "held" or not (row["urgent"] or reach) or _is_muted(tx, row):
+        return
+    if tx.now - row["opened_at"] < _FLAP_MUST_LAST_SECONDS and _times_before(tx, row) >= _FLAPS:
         return
     if (joined := _alert_to_join(tx, row)) is None and reach == "joined":
         return
@@ -127,6 +130,9 @@ def card(tx: Tx, alert_id: int) -> Message:
     if not still_open:
         lasted = max(each["resolved_at"] for each in members) - lead["opened_at"]
         return Message("\n".join(filter(None, [*lines, f"Over after {span_text(lasted)}."])), card_of=name)
+    if (times := _times_before(tx, lead) + 1) >= _FLAPS:
+        within, lasts = span_text(_FLAPS_WITHIN_SECONDS), span_text(_FLAP_MUST_LAST_SECONDS)
+        lines.append(f"That makes {times} times in {within}. If it comes back, I tell you only if it lasts {lasts}.")
     if all(_is_muted(tx, each) for each in still_open):
         lines.append("🔕 Muted.")
     return Message("⚠️ " + "\n".join(filter(None, lines)), _choices(alert_id, peers), card_of=name)
@@ -168,6 +174,17 @@ def _alert_to_join(tx: Tx, row: Row) -> int | None:
         if other["told_at"] == tx.now or abs((about(other).began_at or 0) - own.began_at) <= _COMMON_ONSET_SECONDS:
             return int(other["alert_id"])
     return None
+
+
+def _times_before(tx: Tx, row: Row) -> int:
+    """How often the same trouble has lately come and gone, if the operator has been told of it in that time."""
+    own, same = about(row), (incident.c.agent == row["agent"], incident.c.symptom == row["symptom"])
+    if own.reach in ("card", "joined"):
+        return 0
+    lately = (incident.c.id < row["id"], incident.c.resolved_at > row["opened_at"] - _FLAPS_WITHIN_SECONDS)
+    earlier = _select(tx, *same, *lately, incident.c.urgent == row["urgent"])
+    earlier = [each for each in earlier if row["agent"] != FLEET or about(each).target == own.target]
+    return len(earlier) if any(each["alert_id"] for each in earlier) else 0
 
 
 def _is_muted(tx: Tx, row: Row) -> bool:

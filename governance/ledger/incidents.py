@@ -45,8 +45,8 @@ def report(tx: Tx, agent: str, symptom: str, detail: str, *, urgent: bool, about
         tx.change(incident.update().where(incident.c.id == (number := known["id"])).values(values))
         if known["about"] != stored:  # a figure that moves is not worth an edit
             alerts.refresh(tx, known)
-    else:
-        return
+    else:  # what a mute kept back must go out even while patrol's rounds do not run
+        number = known["id"]
     alerts.tell(tx, number)
 
 
