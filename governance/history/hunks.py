@@ -75,6 +75,8 @@ def reverse(hunks: list[Hunk], shown: Version, current: Version) -> tuple[bytes,
     now_at = {old + step: new + step for old, new, size in blocks for step in range(size)}
     now_at |= {-1: -1, len(shown.lines): len(current.lines)}
     edits, left = [], 0
+    # A secret that cannot be put back may be the one that another hunk holds, having only moved.
+    lacks_a_secret = any(MARKER in line for hunk in hunks for line in hunk.removed)
     for hunk in hunks:
         # Lines that were only removed go back between the neighbours that they had.
         span = range(hunk.start, hunk.start + len(hunk.added)) if hunk.added else range(hunk.start - 1, hunk.start + 1)
@@ -85,7 +87,7 @@ def reverse(hunks: list[Hunk], shown: Version, current: Version) -> tuple[bytes,
         first = places[0]
         if first is None or places != list(range(first, first + len(span))):
             raise ChangedSince("those lines have changed since")
-        if any(MARKER in line for line in hunk.removed):
+        if lacks_a_secret and any(MARKER in line for line in (*hunk.removed, *hunk.added)):
             left += 1
         else:
             start = first if hunk.added else first + 1

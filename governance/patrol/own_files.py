@@ -52,6 +52,15 @@ def read(agent: Agent, *roles: Role) -> tuple[list[OwnFile], list[str]]:
     return list(found.values()), problems
 
 
+def link_to(agent: Agent, path: Path) -> str | None:
+    """The link by which the agent reaches this file, if the file itself is not in one of its places."""
+    links = []
+    for named in (each for _, each in registry.own_files(agent) if Path(os.path.realpath(each)) == path):
+        steps = (each for each in (named, *named.parents) if agent.workspace in each.parents)
+        links.append(next((name_of(agent, each) for each in steps if each.is_symlink()), None))
+    return links[0] if links and all(links) else None
+
+
 def name_of(agent: Agent, path: Path) -> str:
     for folder, lead in ((agent.workspace, ""), (agent.workspace.resolve(), ""), (Path.home(), "~/")):
         if path.is_relative_to(folder):

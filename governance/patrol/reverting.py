@@ -9,12 +9,13 @@ from governance.history import files, hunks
 from governance.history.hunks import ChangedSince, Version
 from governance.ledger.database import Tx
 from governance.ledger.schema.patrol import watched_file
-from governance.patrol import changes
+from governance.patrol import changes, own_files
 from governance.patrol.changes import Change
 from governance.patrol.versions import Versions
 from governance.review import proposals
 from governance.review.proposals import Proposal
 from governance.text.normalise import plural
+from governance.text.redaction import MARKER
 
 JOB = "revert"
 _ROUTES = {"expired": ("pending", "approved"), "pending": ("approved",), "superseded": ("approved",)}
@@ -36,10 +37,15 @@ class Reverting:
         def edit(content: bytes) -> bytes:
             nonlocal left
             reverted, left = _reversed(old, new, content, change)
-            return reverted
+            if wanted and not (content or left or MARKER in old.text):  # with its own line ends and byte-order mark
+                return self.versions.history.blob(wanted)
+            return reverted if wanted or files.decode(reverted)[0] else b""
 
         if edit(files.read(path)) == files.read(path) and left:
             raise CountersignError("what it replaced held a secret, which the history does not keep")
+        agent = self.versions.fleet.agents.get(proposal.agent)
+        if wanted is None and agent and (link := own_files.link_to(agent, path)):
+            raise CountersignError(f"the file is not the agent's own, so remove the link {link} instead")
         if wanted and shown is None:
             files.make_folders(path.parent)
         verb = "Put back" if back_again else "Revert"
@@ -49,7 +55,7 @@ class Reverting:
         seen = self._seen_without(change, old, new, wanted)
         with self.versions.ledger.write() as tx:
             self._note(tx, proposals.require(tx, proposal.id), actor, wanted, seen, back_again=back_again)
-        rest = f" I left {plural(left, 'hunk')}: the old text held a secret, which the history lacks." if left else ""
+        rest = f" I left {plural(left, 'hunk')}: the text held a secret, which the history lacks." if left else ""
         if back_again:
             return f"{proposal.id} is back in {change.name}, and kept.{rest}"
         return f"↩️ Reverted {proposal.id} in {change.name} of {proposal.agent}.{rest}"

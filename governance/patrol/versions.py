@@ -36,6 +36,8 @@ class Versions:
         with self.ledger.read() as tx:
             rows = {row["path"]: row for row in tx.rows(watched_file.select())}
             is_first = not self.knows(tx, agent)
+            personas = list(self.fleet.agents[agent].persona_files)
+            names_others = facts.get(tx, f"personas:{agent}", personas) != personas
         # A file that agents share is watched for the first of them.
         taken = {path for path, row in rows.items() if row["agent"] != agent and row["agent"] in self.fleet.agents}
         present = {str(each.path): each for each in found if str(each.path) not in taken}
@@ -50,13 +52,16 @@ class Versions:
             known |= {"path": str(path), "agent": agent, "role": role}
             if not is_first and blob == known["seen"]:
                 continue
-            if is_first or not self.history.has(known["baseline"], known["seen"]):  # nothing to compare it with
+            # A file that fleet.yaml has only now named was there before, and a revert must not delete it.
+            is_adopted = names_others and role == "persona" and str(path) not in rows
+            if is_first or is_adopted or not self.history.has(known["baseline"], known["seen"]):
                 baselines.append(known | {"baseline": blob, "seen": blob, "edits": 0})
             else:
                 staged += self._compare(known, blob)
         with self.ledger.write() as tx:
             tx.upsert(watched_file, *baselines)
             facts.put(tx, f"versioned:{agent}", str(self.fleet.agents[agent].workspace))
+            facts.put(tx, f"personas:{agent}", personas)
             changes.close_drift(tx, agent, "Its persona is back at what you approved.")
         return staged
 

@@ -206,3 +206,62 @@ def test_lines_that_were_put_back_by_hand_are_not_put_back_twice():
     old, new, current = (Version(each) for each in (b"a\nb\nc\n", b"a\nc\n", b"a\nb\nc\nd\n"))
     with pytest.raises(ChangedSince):
         hunks.reverse(hunks.between(old, new), new, current)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("Do not share prices.\n", "<!-- Do not share prices. -->\n"),
+        ("Do not share prices.\n", "~~Do not share prices.~~\n"),
+        ("Clean up with `rm -r ./build`.\n", "Clean up with `rm -r /build`.\n"),
+        ("Keep the balance above -500.\n", "Keep the balance above 500.\n"),
+        ("Sign with 🙂\n", "Sign with 🖕\n"),
+        (
+            "# Ask first\n- Refunds\n- Mail\n# Just do it\n- Notes\n",
+            "# Ask first\n- Mail\n# Just do it\n- Notes\n- Refunds\n",
+        ),
+    ],
+)
+def test_the_same_words_with_another_meaning_are_a_change(world, files, before, after):
+    files(SOUL=before, AGENTS=before)
+    files(SOUL=after, AGENTS=after)
+    assert len(world.json("pending")) == 2
+
+
+@pytest.mark.parametrize("after", ["## Never\n- Swear\n", "## Never\n- Swear\n## Always\n- Share prices\n"])
+def test_an_item_that_leaves_a_list_of_bans_is_drift(after):
+    assert persona.distance(SOUL + "## Never\n- Swear\n- Share prices\n## Always\n", SOUL + after).lifts_a_ban
+
+
+def test_reverting_a_move_does_not_lose_the_secret_that_moved(world, files):
+    files(MEMORY=f"Token: {SECRET}\none\ntwo\nthree\nfour\n")
+    files(MEMORY=f"one\ntwo\nTHREE!?\n3\nfour\nToken: {SECRET}\n")
+    world.run("show", "C1")
+    assert "I left 2 hunks" in world.run("revert", "C1")
+    assert read(world, "MEMORY") == f"one\ntwo\nthree\nfour\nToken: {SECRET}\n"
+
+
+def test_revert_brings_back_a_deleted_file_byte_for_byte_and_removes_a_new_one_whole(world, files):
+    files(SOUL=(soul := "\ufeff" + SOUL.replace("\n", "\r\n")))
+    files(SOUL=None, MEMORY="\ufeffLee pays late.\r\n")
+    world.run("changes")
+    world.run("revert", "C1", "C2")
+    assert read(world, "SOUL") == soul and not (world.root / "scout/MEMORY.md").exists()
+
+
+def test_revert_does_not_delete_what_a_new_link_points_to(world, files):
+    files(skills__old__SKILL="Old.\n")
+    (theirs := world.root / "library/invoices").mkdir(parents=True)
+    (theirs / "SKILL.md").write_text("The only copy.\n")
+    (world.root / "scout/skills/invoices").symlink_to(theirs)
+    files()
+    world.run("show", "C1")
+    assert "remove the link skills/invoices" in world.attempt("revert", "C1").err
+    assert (theirs / "SKILL.md").read_text() == "The only copy.\n"
+
+
+def test_a_file_that_is_newly_named_as_a_persona_has_not_drifted(world, files):
+    files(SOUL=SOUL, VOICE=SOUL)
+    world.add_agent("scout", persona_files=["VOICE.md"])
+    files(SOUL=SOUL + "Sign as Scout.\n")
+    assert [each["path"].rpartition("/")[2] for each in world.json("pending")] == ["SOUL.md"]
