@@ -38,7 +38,8 @@ def add_patrol_routes(routes: APIRouter, current: Callable[[], Countersign], cal
         """Say that a session is alive. One that is `working` and stops saying so has stalled."""
         body = body or HeartbeatBody.model_validate({})
         progress = None if body.progress is None else str(body.progress)
-        beat = Beat(body.state, progress, body.context_tokens, body.context_window, body.parent, body.pid)
+        parent = body.parent and redact(body.parent)
+        beat = Beat(body.state, progress, body.context_tokens, body.context_window, parent, body.pid)
         with current().ledger.write() as tx:
             heartbeats.record(tx, agent, redact(body.session or heartbeats.UNNAMED), beat)
         return {"ok": True}

@@ -20,7 +20,7 @@ _NOUNS = {"rotate": "Rotation", "restart": "The restart", "stop": "Stopping it"}
 
 def takes_over(tx: Tx, fleet: Fleet, session: Session, symptom: str, known: Incident | None) -> bool:
     """Whether the alert can wait for a first attempt, so that the operator gets one message with the outcome."""
-    action = _action(fleet, session, symptom)
+    action = action_for(fleet, session, symptom)
     if action is None or (known and (known.is_told or recoveries.of_incident(tx, known.number))):
         return False
     return _next_attempt(tx, fleet, _attempts(tx, session.agent, action, session.id, None)) == tx.now
@@ -30,14 +30,15 @@ def steer(tx: Tx, fleet: Fleet, by_agent: dict[str, list[Session]], cut_off: dic
     opened = incidents.open_incidents(tx)
     for incident in (each for each in opened if each.symptom in ALL_CLEAR and cut_off.get(each.agent, 0) < tx.now):
         session = next((each for each in by_agent.get(incident.agent, ()) if each.id == incident.about.target), None)
-        action = session and _action(fleet, session, incident.symptom)
+        action = session and action_for(fleet, session, incident.symptom)
         if session and action and may_try(tx, fleet, incident, action, session.id):
             order_for_session(tx, fleet, session, action, incident, None, job)
     numbers = {each.number for each in opened}
     for each in opened:
         if each.symptom.startswith(GAVE_UP) and each.about.follows not in numbers:
             incidents.resolve(tx, each.agent, each.symptom)
-    if any(each.state in ("due", "summarising") and each.deadline <= tx.now for each in recoveries.under_way(tx)):
+    waits = {"due": 0, "summarising": 0, "acting": recoveries.CONFIRM_SECONDS}  # one that acts so long has lost its job
+    if any(each.state in waits and each.deadline + waits[each.state] <= tx.now for each in recoveries.under_way(tx)):
         recoveries.queue(tx, job)
 
 
@@ -61,7 +62,7 @@ def order_for_session(
     parent: Job | None = None,
 ) -> int:
     """Returns the job that begins it."""
-    seen = {"name": session.name, "label": session.vitals.label, "moved_at": session.vitals.moved_at}
+    seen = {"name": session.name, "label": session.vitals.label}
     recovery = recoveries.order(tx, session.agent, action, session.id, incident, asked_by, **seen)
     if action != "rotate":
         return recoveries.queue(tx, parent)
@@ -79,6 +80,8 @@ def note_failure(tx: Tx, fleet: Fleet, recovery: Recovery, problem: str) -> None
         return
     text = f"{_NOUNS[recovery.action]} failed: {problem}."
     incident = incidents.get(tx, recovery.incident_id or 0)
+    if incident is None and recovery.state == "confirming" and recovery.agent != FLEET:  # it may have nothing to do
+        text = f"I cannot confirm {_NOUNS[recovery.action].lower()}: {problem}."
     if recovery.asked_by:
         recoveries.tell(tx, recovery, f"⚠️ {headline(recovery.agent, text)}")
     if incident is None or incident.resolved_at:
@@ -93,7 +96,7 @@ def note_failure(tx: Tx, fleet: Fleet, recovery: Recovery, problem: str) -> None
     incidents.report(tx, incident.agent, incident.symptom, incident.detail, urgent=incident.urgent, about=about)
 
 
-def _action(fleet: Fleet, session: Session, symptom: str) -> Action | None:
+def action_for(fleet: Fleet, session: Session, symptom: str) -> Action | None:
     agent = fleet.agents[session.agent]
     if symptom == IDLE_SUBAGENT:
         return "stop" if agent.stop_idle_subagents and offers.can_stop_subagents(agent) else None

@@ -16,13 +16,16 @@ FEWEST_ACTIVE_HOURS = 5
 FEWEST_TOKENS = 100_000  # an hour; below this nothing is worth a message
 
 
-def check(tx: Tx, fleet: Fleet, burning: set[str]) -> None:
+def check(tx: Tx, fleet: Fleet, burning: dict[str, float]) -> None:
+    """`burning` has the agents with an open incident, and when each opened."""
     hour, into_hour = int(tx.now // 3600), tx.now % 3600 / 3600
     recent = _hourly(tx, token_use.c.hour >= hour - 1)
-    for agent in (recent.keys() | burning) & fleet.agents.keys():
+    for agent in (recent.keys() | burning.keys()) & fleet.agents.keys():
         used = recent.get(agent, {})
         rate = used.get(hour, 0) + used.get(hour - 1, 0) * (1 - into_hour)
-        habit = _habit(tx, agent, hour) if rate >= FEWEST_TOKENS else None
+        # The hours of the burn itself would soon pass for the habit. After a day they may.
+        began = max(int(burning.get(agent, tx.now) // 3600), hour - 24)
+        habit = _habit(tx, agent, began) if rate >= FEWEST_TOKENS else None
         line = fleet.supervision.burn_factor / (2 if agent in burning else 1)
         if habit and rate > line * habit:
             detail = (
@@ -31,7 +34,9 @@ def check(tx: Tx, fleet: Fleet, burning: set[str]) -> None:
             )
             incidents.report(tx, agent, SYMPTOM, detail, urgent=True, about=About(advice="Look at what it is doing."))
         elif agent in burning:
-            incidents.resolve(tx, agent, SYMPTOM, "Its token use is back near its habit.")
+            is_new_habit = rate >= FEWEST_TOKENS and tx.now - burning[agent] > 86_400
+            ending = f"is at about {_rounded(rate)} an hour, which now counts as" if is_new_habit else "is back near"
+            incidents.resolve(tx, agent, SYMPTOM, f"Its token use {ending} its habit.")
 
 
 def forget_old(tx: Tx) -> None:

@@ -16,7 +16,7 @@ from governance.ledger.incidents import FLEET
 from governance.ledger.jobs import Job, Receipt
 from governance.patrol import autopilot, handoffs, recoveries, sessions, watchdog
 from governance.patrol.recoveries import CONFIRM_SECONDS, Recovery
-from governance.patrol.symptoms import BLOAT, ERROR_LOOP, IDLE_SUBAGENT, STALL
+from governance.patrol.symptoms import ALL_CLEAR, Examination
 from governance.stack import supervisor
 
 PATIENCE_SECONDS = 20  # a command that runs longer may be the agent itself, and is left running
@@ -77,9 +77,12 @@ class Mender:
         if (incident := incidents.get(tx, recovery.incident_id or 0)) is None:
             return False
         session = next((each for each in by_agent.get(recovery.agent, ()) if each.id == recovery.target), None)
-        has_moved = session is not None and session.vitals.moved_at > recovery.detail.get("moved_at", 0)
-        ended_by_work = (STALL, ERROR_LOOP, IDLE_SUBAGENT, *(() if recovery.asked_by else (BLOAT,)))
-        return incident.resolved_at is not None or (has_moved and incident.symptom in ended_by_work)
+        if incident.resolved_at is not None or session is None or incident.symptom not in ALL_CLEAR:
+            return incident.resolved_at is not None
+        found = Examination(self._fleet, session, tx.now, 0, {incident.symptom: incident.about.began_at or 0})
+        if all(each.symptom != incident.symptom for each in found.findings()):
+            return True
+        return not recovery.asked_by and autopilot.action_for(self._fleet, session, incident.symptom) is None
 
     def _act(self, recovery: Recovery) -> str | None:
         """Returns the process that it left running, if any."""

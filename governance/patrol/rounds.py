@@ -13,7 +13,7 @@ from governance.ledger.jobs import Job, Receipt
 from governance.patrol import autopilot, burn, offers, recoveries, sessions, successors, watchdog
 from governance.patrol.recoveries import Recovery
 from governance.patrol.sessions import Session
-from governance.patrol.symptoms import ALL_CLEAR, OVERFLOW, Examination, Finding
+from governance.patrol.symptoms import ALL_CLEAR, OVERFLOW, Examination, Finding, all_clear
 
 JOB = "watch"
 LAST_ROUND = "last_round"
@@ -42,7 +42,7 @@ class Round:
                 if (own or known) and out_of_reach.get(agent, 0) < tx.now:
                     awake_since = max(this["awake_since"], out_of_reach.get(agent, 0))
                     self._judge(tx, job, agent, own, known, awake_since, mending)
-            burn.check(tx, self._fleet, {each.agent for each in opened if each.symptom == burn.SYMPTOM})
+            burn.check(tx, self._fleet, {each.agent: each.opened_at for each in opened if each.symptom == burn.SYMPTOM})
             watchdog.follow_restarts(tx)
             autopilot.steer(tx, self._fleet, by_agent, out_of_reach, job)
             alerts.tend(tx, self._fleet.supervision.remind_after)
@@ -82,12 +82,12 @@ class Round:
             is_fresh = symptom == OVERFLOW and tx.now - findings[0].began_at < _HOSTS_OWN_RETRY_SECONDS
             if incident.number not in mending if incident else job.attended or not is_fresh:
                 self._report(tx, findings, incident)
-        names = {each.id: each.name for each in own}
+        by_id = {each.id: each for each in own}
         for symptom, incident in known.items():
             if symptom not in found and incident.number not in mending:
-                target = incident.about.target
-                all_clear = ALL_CLEAR[symptom].format(names[target]) if target in names else _left_behind(target)
-                incidents.resolve(tx, agent, symptom, endings.get(symptom, all_clear))
+                target, began_at = incident.about.target, incident.about.began_at or 0
+                ending = all_clear(symptom, by_id[target], began_at) if target in by_id else _left_behind(target)
+                incidents.resolve(tx, agent, symptom, endings.get(symptom, ending))
 
     def _report(self, tx: Tx, findings: list[Finding], known: Incident | None) -> None:
         # The card stays with its session for as long as that one has the symptom.

@@ -30,6 +30,7 @@ class Session:
     is_held: bool = False  # by a process that lives
     lost_process: int | None = None
     child_moved_at: float = 0
+    failed_before: tuple[Vitals, ...] = ()  # the agent's other sessions that have failed since it last had an answer
 
     @property
     def state(self) -> State:
@@ -53,6 +54,8 @@ def survey(ledger: Ledger, fleet: Fleet, home: Home) -> dict[str, list[Session]]
         watched = watch.look(ledger, fleet)
         views = {key: _view(fleet, key, each) for key, each in watched.items()}
         _remember_views(ledger, watched, views)
+        if any(view.process == "dead" for view in views.values()):  # it may have finished since its transcript was read
+            watched = watch.look(ledger, fleet)
     with ledger.read() as tx:
         return _assemble(tx, fleet, home, watched, views)
 
@@ -120,6 +123,7 @@ def _assemble(
         by_agent[key[0]].append(session)
     for sessions in by_agent.values():
         _credit_parents(sessions)
+        _add_up_failures(sessions)
     return by_agent
 
 
@@ -148,6 +152,14 @@ def _credit_parents(sessions: list[Session]) -> None:
             is_parent = child.vitals.parent in (other.id, other.vitals.label) if child.vitals.parent else True
             if is_parent and other is not child and (child.vitals.parent or not other.vitals.is_subagent):
                 other.child_moved_at = max(other.child_moved_at, moved_at)
+
+
+def _add_up_failures(sessions: list[Session]) -> None:
+    """A scheduled agent has a new session for each run, so none of them fails twice."""
+    answered_at = max((each.vitals.replied_at for each in sessions), default=0)
+    failed = [each for each in sessions if each.vitals.errors and each.vitals.failed_at >= answered_at]
+    if own := [each for each in failed if not each.vitals.is_subagent]:
+        own[0].failed_before = tuple(each.vitals for each in own[1:])
 
 
 def _window(fleet: Fleet, home: Home, key: Key, vitals: Vitals) -> int | None:

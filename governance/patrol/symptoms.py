@@ -28,6 +28,13 @@ _BLOAT_HYSTERESIS = 0.05
 _BETWEEN_STEPS_SECONDS = 120
 
 
+def all_clear(symptom: str, session: Session, began_at: float) -> str:
+    """A turn that ended without another step was given up, which is not the same as mended."""
+    if symptom in (STALL, DEAD_PROCESS) and session.state == "idle" and session.vitals.moved_at <= began_at:
+        return f"Session {session.name} was stopped or closed, with its turn unfinished."
+    return ALL_CLEAR[symptom].format(session.name)
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     symptom: str
@@ -71,7 +78,9 @@ class Examination:
         if session.lost_process:
             detail = f"Process {session.lost_process} died in mid-turn, and session {session.name} is left unfinished."
             yield Finding(DEAD_PROCESS, session, detail, vitals.active_at)
-        if vitals.overflowed and vitals.state == "error":
+        # Another try proves nothing. An answer, a reset or the operator's own compaction does.
+        is_unproven = vitals.failing_since and (vitals.state == "working" or vitals.failed_at >= vitals.compacted_at)
+        if (vitals.overflowed and vitals.state == "error") or (OVERFLOW in self.open_since and is_unproven):
             detail = (
                 f"Context overflow: session {session.name} no longer fits its window. The host says: {vitals.error}"
             )
@@ -86,24 +95,30 @@ class Examination:
         session, vitals = self.session, self.session.vitals
         # Asking "are you there?" is no sign of life, so only the agent's own work ends a stall.
         goes_on = max(vitals.moved_at, session.child_moved_at) <= self.open_since.get(STALL, -1)
-        if session.state != "working" or not (goes_on or self._silence >= self._patience):
+        has_failed = goes_on and session.state == "error"
+        if not has_failed and (session.state != "working" or not (goes_on or self._silence >= self._patience)):
             return
         since = max(vitals.moved_at, vitals.prompted_at, session.child_moved_at)
         tools = ", ".join(dict.fromkeys(tool for tool, _ in vitals.open_calls.values()))
         step = f"Its call of {tools} has not returned." if tools else "The model has not answered."
         step = "No heartbeat has shown progress." if not vitals.prompted_at else step
         detail = f"Stalled: session {session.name} is in mid-turn, with no progress since {self._clock(since)}. {step}"
+        if has_failed:
+            detail = f"Stalled: session {session.name} made no progress, and its turn then failed: {vitals.error}"
         yield Finding(STALL, session, detail, since)
 
     def _error_loop(self) -> Iterator[Finding]:
         session, vitals = self.session, self.session.vitals
         is_backing_off = vitals.retries > 0 and session.state == "working"
-        has_waited = self.now - max(vitals.failing_since, self.awake_since) >= self._patience
-        is_looping = vitals.errors >= ERRORS or (is_backing_off and (vitals.retries >= RETRIES or has_waited))
+        has_waited = self.now - max(vitals.retrying_since, self.awake_since) >= self._patience
+        errors = vitals.errors + sum(each.errors for each in session.failed_before)
+        is_looping = errors >= ERRORS or (is_backing_off and (vitals.retries >= RETRIES or has_waited))
         if vitals.failing_since and (is_looping or ERROR_LOOP in self.open_since):
-            count = f"{plural(vitals.errors, 'failed turn')} in a row" if vitals.errors else "retries with no end"
-            detail = f"Error loop: session {session.name} has had {count} since {self._clock(vitals.failing_since)}."
-            yield Finding(ERROR_LOOP, session, f"{detail} The last: {vitals.error}", vitals.failing_since)
+            count = f"{plural(errors, 'failed turn')} in a row" if errors else "retries with no end"
+            since = min(each.failing_since for each in (vitals, *session.failed_before))
+            who = f"{session.name} and those before it have" if session.failed_before else f"{session.name} has"
+            detail = f"Error loop: session {who} had {count} since {self._clock(since)}. The last: {vitals.error}"
+            yield Finding(ERROR_LOOP, session, detail, vitals.failing_since)
 
     def _compaction_loop(self) -> Iterator[Finding]:
         session, vitals = self.session, self.session.vitals

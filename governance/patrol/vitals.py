@@ -17,6 +17,8 @@ REPLIES_AFTER_A_GOOD_COMPACTION = 5
 COMPACTIONS_CLOSE_SECONDS = 900
 _STEPS_KEPT = 12
 _POLLING_TOOL = re.compile(r"(?i)(?:^|_)(?:wait|sleep|poll|process$|write_stdin)|BashOutput|TaskOutput|Monitor")
+# A pause between two looks is polling, and what a picture shows is not in the result's text.
+_PROVES_NO_LOOP = re.compile(r"(?i)\bsleep[ (]+\d|screenshot")
 _VOLATILE = re.compile(r"(?m)^(?:Chunk ID|Wall time):.*$|\d\d:\d\d:\d\d(?:\.\d+)?")
 
 
@@ -48,7 +50,8 @@ class Vitals(msgspec.Struct, omit_defaults=True):
     tokens_after_compaction: int | None = None
 
     errors: int = 0
-    retries: int = 0
+    retries: int = 0  # in this turn
+    retrying_since: float = 0
     overflowed: bool = False
     failing_since: float = 0
     failed_at: float = 0
@@ -56,6 +59,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
 
     steps: list[str] = []  # marks of the latest calls with their results
     last_tool: str = ""
+    words_mark: str = ""  # of what the agent last said, which stands for the call where a transcript has none
 
     usage_key: str = ""
     hour: int = 0
@@ -74,6 +78,10 @@ class Vitals(msgspec.Struct, omit_defaults=True):
             if turn.act == "call":
                 self.open_calls = dict(list(self.open_calls.items())[-_STEPS_KEPT:])
                 self.open_calls[turn.call_id] = (excerpt(turn.tool, 80), _mark(turn.tool + turn.text))
+                if _PROVES_NO_LOOP.search(f"{turn.tool} {turn.text[:2000]}"):
+                    self.steps = []
+            else:
+                self.words_mark = _mark(turn.text)
         elif turn.speaker != "automation" or self.state == "working":
             self._note_prompt(turn, at, begins_turn=begins_turn)
 
@@ -86,6 +94,9 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         self.most_tokens = max(self.most_tokens, self.context_tokens or 0)
         if self.compacted_at and self.tokens_after_compaction is None:
             self.tokens_after_compaction = self.context_tokens
+
+    def begin_turn(self, at: float) -> None:
+        self.prompted_at, self.open_calls, self.steps = max(self.prompted_at, at), {}, []
 
     def see_sign(self, sign: Sign, at: float) -> None:
         match sign.kind:
@@ -136,6 +147,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
             return
         # With the same call and the same result, nothing was learned. Errors differ in ways that do not matter.
         result = turn.act if call and turn.act != "ok" else _VOLATILE.sub("", turn.text[:20_000])
+        call = call or (self.words_mark if turn.act == "ok" else "")
         self.steps, self.last_tool = [*self.steps[1 - _STEPS_KEPT :], _mark(call + tool + result)], tool
 
     def _note_compaction(self, at: float, *, is_manual: bool) -> None:
@@ -150,6 +162,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         self.failing_since, self.failed_at = self.failing_since or at, at
         self.error = fold(excerpt(sign.text, 160))
         if sign.kind == "retry":
+            self.retrying_since = self.retrying_since if self.retries else at
             self.retries, self.state = self.retries + 1, "working"
         else:
             self.errors, self.state, self.overflowed = self.errors + 1, "error", sign.kind == "overflow"

@@ -147,6 +147,10 @@ class _Reading:
         vitals.began_at = vitals.began_at or at
         spoke = any(turn.speaker != "automation" for turn in turns)
         was_working = vitals.state in ("working", "waiting")
+        if not was_working:
+            vitals.retries = 0
+            if any(sign.kind == "start" for sign in signs):  # its prompt may come much later, or never
+                vitals.begin_turn(at)
         if spoke or reader.state != state:
             vitals.state = reader.state
         if reader.context_tokens != tokens or any(sign.kind == "usage" and sign.count for sign in signs):

@@ -9,7 +9,7 @@ from fastapi.testclient import TestClient
 from governance.api.app import create_app
 from governance.cli.terminal import seat
 from governance.ledger.schema import memory
-from governance.patrol import handoffs, mender
+from governance.patrol import handoffs, mender, recoveries
 from governance.patrol.notes import Notes
 from tests.fakes.model import Failure
 from tests.patrol.night import HOUR, MINUTE, ago, hang, runs, script
@@ -248,3 +248,32 @@ def test_a_custom_agent_asks_for_its_own_handoff_and_no_others(world):
 
         answers = [ask("desk", "a"), ask("scout", "b"), ask("scout", "b"), ask("scout", "c")]
     assert [bool(each) for each in answers] == [False, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "meanwhile"),
+    [
+        ([("tool", "Error: refused", {})] * 5, ("tool", "Connected.", {})),
+        ([("tool", "Too long.", {"event": "overflow"})], ("agent", "Back at it.", {})),
+        ([("operator", "Go on.", {"ago": HOUR})], ("tool", "Page read.", {"session": "child", "parent": "main"})),
+        ([("agent", "Done.", {"context_tokens": 900})], ("operator", "Now the next box.", {})),
+    ],
+    ids=["tool_loop", "overflow", "stall", "bloat"],
+)
+def test_the_last_look_spares_healthy_work_whatever_the_symptom_was(world, model, night, trouble, meanwhile):
+    world.add_agent("scout", auto_rotate=True, rotate_command=script(world.root / "rotate", ""), context_window=1000)
+    model.summariser = lambda prompt: night.say(*meanwhile[:2], **meanwhile[2]) or Failure(500)
+    night.say("operator", "Tidy the archive.", ago=2 * HOUR)
+    for speaker, text, more in trouble:
+        night.say(speaker, text, **{"ago": MINUTE, **more})
+    night.passes(0)
+    assert len(model.calls) == 1 and runs(world.root / "rotate") == []
+
+
+def test_restarting_an_agent_that_has_nothing_to_say_is_not_called_a_failure(world, night):
+    world.add_agent("scout", restart_command=script(world.root / "restart", ""))
+    with night.ledger.write() as tx:
+        recoveries.order(tx, "scout", "restart", "scout", None, "Operator")
+    night.passes(6 * MINUTE)
+    (message,) = night.messages()
+    assert "cannot confirm" in message and "failed" not in message

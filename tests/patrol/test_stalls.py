@@ -1,7 +1,5 @@
 import json
 import os
-import subprocess
-import sys
 import time
 from unittest import mock
 
@@ -136,22 +134,6 @@ def test_waiting_for_the_operator_or_interrupted_is_no_stall(world, night, runti
     night.write(*records, agent="desk", ago=20 * MINUTE)
     night.passes(0)
     assert night.symptoms() == []
-
-
-@pytest.fixture
-def listed(world):
-    """A Claude Code agent whose host lists its processes."""
-    world.add_agent("desk", "claude-code", transcripts=world.root / ".claude/projects/-desk")
-    (folder := world.root / ".claude/sessions").mkdir()
-    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as host:
-
-        def says(status, **more):
-            entry = {"pid": host.pid, "sessionId": "main", "status": status, "startedAt": time.time() * 1000, **more}
-            (folder / "1.json").write_text(json.dumps(entry))
-
-        host.says, host.entry = says, folder / "1.json"
-        yield host
-        host.kill()
 
 
 @pytest.mark.parametrize(("status", "expected"), [("busy", [("desk", "stall")]), ("waiting", []), ("idle", [])])

@@ -27,12 +27,6 @@ def failure(text, **more):
     return {**claude_reply(text), "isApiErrorMessage": True, **more}
 
 
-@pytest.fixture
-def desk(world, night):
-    world.add_agent("desk", "claude-code")
-    return lambda *records, **options: night.write(*records, agent="desk", **options)
-
-
 def test_bloat_is_counted_from_tokens_and_a_host_that_compacts_itself_pages_nobody(night, desk):
     desk(claude_typed("Go."), reply(20_000, "x" * 3_000_000))
     night.passes(0)

@@ -40,8 +40,8 @@ class ClaudeCodeLookout:
             yield Sign("retry", str(field(record, "error", "formatted") or field(record, "error", "status") or ""))
         elif kind == "system" and subtype == "compact_boundary":
             yield Sign("compaction", str(field(record, "compactMetadata", "trigger")))
-        elif kind == "user" and text_of(field(record, "message", "content")).lstrip().startswith("<local-command-std"):
-            yield Sign("end")  # a command such as /exit or /clear, which runs only between turns
+        elif kind == "user":
+            yield from _unprompted(record)
 
     def view(self, source: Source) -> HostView:
         root = next((each.parent for each in Path(source.path).parents if each.name == "projects"), None)
@@ -58,6 +58,14 @@ class ClaudeCodeLookout:
             ("memory", transcripts, "memory/**"),
             ("skill", agent.workspace, ".claude/skills/**"),
         ]
+
+
+def _unprompted(record: Record) -> Iterator[Sign]:
+    text = text_of(field(record, "message", "content")).lstrip()
+    if text.startswith("<local-command-std"):
+        yield Sign("end")  # a command such as /exit or /clear, which runs only between turns
+    elif text.startswith("<command-message>") or field(record, "origin", "kind") == "task-notification":
+        yield Sign("start")  # a skill or a finished background task, which the model answers
 
 
 def _reply(record: Record) -> Iterator[Sign]:
