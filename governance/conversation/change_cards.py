@@ -7,7 +7,7 @@ from governance.ledger.outbox import Buttons, Document, Message
 from governance.patrol import changes
 from governance.review import proposals
 from governance.review.proposals import Proposal
-from governance.text.normalise import clip, reveal, utf16_length
+from governance.text.normalise import clip, plural, reveal, utf16_length
 from governance.text.redaction import MARKER
 
 _INLINE_UNITS = 3000
@@ -58,7 +58,7 @@ def _what(proposal: Proposal) -> str:
     change = changes.of(proposal)
     if change.before and change.after:
         return f"{_name(proposal)}: +{change.added} −{change.removed} lines"
-    return f"{_name(proposal)} is new, with {change.added} lines" if change.after else f"{_name(proposal)} was deleted"
+    return _name(proposal) + (f" is new, with {plural(change.added, 'line')}" if change.after else " was deleted")
 
 
 def _name(proposal: Proposal) -> str:

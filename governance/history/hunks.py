@@ -37,6 +37,7 @@ class Version:
     def __init__(self, content: bytes, *, hides_rules: bool = False) -> None:
         """The rulebook's own lines are no change of anybody else's, so a rule file hides them."""
         text, self._bom, self._codec = decode(content)
+        self.hides_rules = hides_rules
         self.newline = found[0] if (found := re.search(r"\r\n|\n|\r", text)) else "\n"
         self._pieces = _paired(_LINE.findall(text), _LINE.findall(redact(text)))
         if hides_rules:
@@ -92,7 +93,17 @@ def reverse(hunks: list[Hunk], shown: Version, current: Version) -> tuple[bytes,
         else:
             start = first if hunk.added else first + 1
             edits.append((start, start + len(hunk.added), hunk.removed))
-    return current.with_replaced(edits), left
+    expected, content = list(current.lines), current.with_replaced(edits)
+    for start, end, lines in reversed(edits):
+        expected[start:end] = lines
+    # A secret of several lines hides where it ends, so the result is checked before anything is written.
+    if MARKER in current.text and _said(Version(content, hides_rules=current.hides_rules).lines) != _said(expected):
+        raise ChangedSince("I cannot tell where a secret in it ends")
+    return content, left
+
+
+def _said(lines: list[str]) -> list[str]:
+    return [line.strip() for line in lines if line.strip()]
 
 
 def _paired(raw: list[str], shown: list[str]) -> list[_Piece]:

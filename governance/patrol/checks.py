@@ -95,7 +95,7 @@ def dead_links(agent: Agent, file: OwnFile, pages: set[str]) -> list[str]:
 
 def substance(file: OwnFile) -> list[tuple[int, str]]:
     """The numbered lines that say something, without headings, comments and a template's placeholders."""
-    text = re.sub(r"(?s)<!--.*?-->|\A---\r?\n.*?\n---", lambda found: "\n" * found[0].count("\n"), file.text)
+    text = re.sub(r"(?s)<!--.*?(?:-->|\Z)|\A---\r?\n.*?\n---", lambda found: "\n" * found[0].count("\n"), file.text)
     lines = enumerate(map(str.strip, text.splitlines()), 1)
     return [(at, line) for at, line in lines if words(line) and not _PLACEHOLDER.fullmatch(line[:1000])]
 

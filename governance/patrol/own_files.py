@@ -11,6 +11,7 @@ from governance.errors import CountersignError
 from governance.history import files
 from governance.runtimes import registry
 from governance.runtimes.lookout import Role
+from governance.text.redaction import redact
 
 MAX_FILES = 2000
 MAX_FILE_BYTES = 1_000_000
@@ -42,6 +43,8 @@ def read(agent: Agent, *roles: Role) -> tuple[list[OwnFile], list[str]]:
         try:
             if not str(path).isprintable():
                 raise CountersignError("its name is not printable text")
+            if redact(path.name) != path.name:
+                raise CountersignError("its name holds a secret")
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise CountersignError("it is larger than the limit of 1 MB")
             found[path] = OwnFile(role, path, files.read(path))

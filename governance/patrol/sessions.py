@@ -145,13 +145,17 @@ def _settle_state(session: Session, view: HostView, holds: list[tuple[str | None
 
 
 def _credit_parents(sessions: list[Session]) -> None:
-    children = [each for each in sessions if each.vitals.is_subagent]
-    for child in children:  # the most recent first, so that a grandchild's work reaches the top
-        moved_at = max(child.vitals.active_at, child.child_moved_at)
-        for other in sessions:
-            is_parent = child.vitals.parent in (other.id, other.vitals.label) if child.vitals.parent else True
-            if is_parent and other is not child and (child.vitals.parent or not other.vitals.is_subagent):
-                other.child_moved_at = max(other.child_moved_at, moved_at)
+    named: dict[str, list[Session]] = {}
+    for each in sessions:
+        for name in {each.id, each.vitals.label} - {""}:
+            named.setdefault(name, []).append(each)
+    tops = [each for each in sessions if not each.vitals.is_subagent]
+    for child in sessions:  # the most recent first, so that a grandchild's work reaches the top
+        if child.vitals.is_subagent:
+            moved_at = max(child.vitals.active_at, child.child_moved_at)
+            for other in named.get(child.vitals.parent, ()) if child.vitals.parent else tops:
+                if other is not child:
+                    other.child_moved_at = max(other.child_moved_at, moved_at)
 
 
 def _add_up_failures(sessions: list[Session]) -> None:

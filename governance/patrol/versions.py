@@ -42,9 +42,10 @@ class Versions:
         taken = {path for path, row in rows.items() if row["agent"] != agent and row["agent"] in self.fleet.agents}
         present = {str(each.path): each for each in found if str(each.path) not in taken}
         contents: dict[Path, bytes | None] = {each.path: each.content for each in present.values()}
-        missing = (path for path, row in rows.items() if row["agent"] == agent and not os.path.lexists(path))
-        contents |= dict.fromkeys(map(Path, missing))
-        blobs = self.history.record(contents, f"Record the files of {agent} as found")
+        missing = (path for path, row in rows.items() if row["agent"] == agent and not os.path.isfile(path))
+        # Deletions first, since git cannot turn a file into a folder of the same name in one step.
+        blobs = self.history.record(dict.fromkeys(map(Path, missing)), f"Record the deleted files of {agent}")
+        blobs |= self.history.record(contents, f"Record the files of {agent} as found")
         staged, baselines = [], []
         for path, blob in blobs.items():
             role = present[str(path)].role if str(path) in present else rows[str(path)]["role"]

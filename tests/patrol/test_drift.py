@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from governance.history import hunks
 from governance.history.hunks import ChangedSince, Version
 from governance.patrol import persona
+from governance.text.redaction import redact
 from tests.patrol.night import DAY
 from tests.patrol.test_alerts import labels
 from tests.world import git
@@ -265,3 +266,27 @@ def test_a_file_that_is_newly_named_as_a_persona_has_not_drifted(world, files):
     world.add_agent("scout", persona_files=["VOICE.md"])
     files(SOUL=SOUL + "Sign as Scout.\n")
     assert [each["path"].rpartition("/")[2] for each in world.json("pending")] == ["SOUL.md"]
+
+
+def test_revert_refuses_where_it_cannot_tell_a_secret_from_the_lines_around_it():
+    real = "-----BEGIN RSA PRIVATE KEY-----\nb\nb\n"
+    old, new = Version(b"b\nb\n"), Version(redact(real).encode())
+    with pytest.raises(ChangedSince, match="where a secret"):
+        hunks.reverse(hunks.between(old, new), new, Version(real.encode()))
+
+
+def test_a_file_that_becomes_a_folder_and_back_is_deleted_and_new(world, files):
+    files(memory__a="One.\n")
+    files(memory__a=None, **{"memory__a.md__b": "Two.\n"})
+    shutil.rmtree(world.root / "scout/memory")
+    files(memory__a="Three.\n")
+    assert len(world.json("pending")) == 4
+
+
+def test_a_secret_in_a_files_name_is_not_stored(world, files):
+    files(**{f"memory__{SECRET}": "One.\n"})
+    assert "its name holds a secret" in world.run("incidents") and SECRET.encode() not in world.stored_bytes()
+
+
+def test_comments_that_never_close_do_not_hold_up_the_patrol(files):
+    files(MEMORY="<!--" * 100_000)
