@@ -29,6 +29,8 @@ class Beat(msgspec.Struct, omit_defaults=True):
     began_at: float = 0
     moved_at: float = 0
     owner: str | None = None
+    errors: int = 0  # in a row
+    failing_since: float = 0
 
 
 def record(tx: Tx, agent: str, session: str, beat: Beat) -> None:
@@ -41,6 +43,8 @@ def record(tx: Tx, agent: str, session: str, beat: Beat) -> None:
     is_stuck = beat.progress is not None and (beat.progress, beat.state) == (before.progress, before.state)
     beat.at, beat.began_at, beat.moved_at = tx.now, before.began_at, before.moved_at if is_stuck else tx.now
     beat.context_window, beat.parent = beat.context_window or before.context_window, beat.parent or before.parent
+    if beat.state == "error":
+        beat.errors, beat.failing_since = before.errors + 1, before.failing_since or tx.now
     with suppress(psutil.Error):  # an id that we cannot see belongs to another container, and proves nothing
         beat.owner = owners.identify(beat.pid) if beat.pid else None
     tx.upsert(heartbeat, {"agent": agent, "session_id": session, "beat": msgspec.to_builtins(beat)})
@@ -65,7 +69,11 @@ def lay_over(sessions: dict[Key, Watched], beats: dict[Key, Beat], now: float) -
             vitals.state, vitals.context_tokens = beat.state, beat.context_tokens or vitals.context_tokens
             vitals.moved_at = max(vitals.moved_at, beat.moved_at)
             vitals.replied_at = vitals.replied_at if beat.state == "error" else max(vitals.replied_at, beat.moved_at)
-        current[key] = beat
+            if beat.errors > vitals.errors:
+                vitals.errors, vitals.failing_since = beat.errors, beat.failing_since
+                vitals.error = "a heartbeat with the state error."
+        if named or beat.at >= vitals.began_at:  # otherwise its process is that of an earlier run
+            current[key] = beat
     return current
 
 

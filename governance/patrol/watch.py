@@ -149,8 +149,8 @@ class _Reading:
         was_working = vitals.state in ("working", "waiting")
         if not was_working:
             vitals.retries = 0
-            if any(sign.kind == "start" for sign in signs):  # its prompt may come much later, or never
-                vitals.begin_turn(at)
+        if vitals.state != "working" and any(sign.kind == "start" for sign in signs):
+            vitals.begin_turn(at)  # its prompt may come much later, or never
         if spoke or reader.state != state:
             vitals.state = reader.state
         if reader.context_tokens != tokens or any(sign.kind == "usage" and sign.count for sign in signs):

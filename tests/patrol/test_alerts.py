@@ -196,3 +196,32 @@ def test_status_and_metrics_give_state_context_incidents_and_entropy(world, phon
     assert samples["countersign_agent_entropy", "scout"] == 16.5
     assert samples["countersign_incident_open", "scout", "bloat"] == 1
     assert samples["countersign_part_up", "scheduler"] == 0
+
+
+def test_heartbeats_that_keep_saying_error_are_an_error_loop(night, agent):
+    for state in ("error", "error", "error", "error", "idle"):
+        agent.post("/v1/heartbeat", json={"state": state})
+        night.passes(30)
+        night.world.deliver_outbox(night.ledger)
+    alert, all_clear = night.messages()
+    assert "3 failed turns in a row" in alert and all_clear.startswith("✅")
+
+
+def test_the_process_of_an_earlier_run_is_not_taken_for_that_of_a_new_session(night, agent):
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as earlier:
+        agent.post("/v1/heartbeat", json={"state": "idle", "pid": earlier.pid})
+        earlier.kill()
+    night.now += HOUR
+    night.say("operator", "Go on.")
+    night.passes(0)
+    assert night.symptoms() == []
+
+
+def test_what_a_mute_kept_back_is_told_without_a_round_of_patrol(night):
+    with night.ledger.write() as tx:
+        mutes.add(tx, mutes.EVERY, mutes.EVERY, HOUR, "Operator")
+    for expected in ([], ["⚠️ Redis is down."]):
+        with night.ledger.write() as tx:
+            incidents.report(tx, incidents.FLEET, "part_down", "Redis is down.", urgent=True)
+        assert night.messages() == expected
+        night.now += 2 * HOUR

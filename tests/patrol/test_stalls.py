@@ -221,3 +221,14 @@ def test_damaged_records_blind_no_other_session(world, night):
     )
     night.passes(0)
     assert "session saved " in night.detail("stall")
+
+
+def test_a_parent_that_has_yielded_can_stall_on_its_sub_agents_result(world, night):
+    world.add_agent("desk", "openclaw")
+    yielded = claw_message("toolResult", "", details={"status": "yielded"})
+    night.write(*HUNG["openclaw"], yielded, agent="desk", ago=HOUR)
+    night.write(claw_message("user", "It is done.", provenance={"kind": "inter_session"}), agent="desk")
+    night.passes(9 * MINUTE)
+    assert night.symptoms() == []
+    night.passes(MINUTE)
+    assert night.symptoms() == [("desk", "stall")]

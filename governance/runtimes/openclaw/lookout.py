@@ -35,8 +35,10 @@ class OpenClawLookout:
                 yield Sign("overflow", text)
             elif field(message, "stopReason") == "aborted":
                 yield Sign("end")
-        elif field(message, "details", "status") in ("approval-pending", "yielded"):
+        elif (status := field(message, "details", "status")) == "approval-pending":
             yield Sign("wait")
+        elif status == "yielded":  # a sub-agent's result begins the next turn
+            yield Sign("end")
 
     def view(self, source: Source) -> HostView:
         entry = _entry(source)
