@@ -80,7 +80,8 @@ class Examination:
             yield Finding(DEAD_PROCESS, session, detail, vitals.active_at)
         # Another try proves nothing. An answer, a reset or the operator's own compaction does.
         is_unproven = vitals.failing_since and (vitals.state == "working" or vitals.failed_at >= vitals.compacted_at)
-        if (vitals.overflowed and vitals.state == "error") or (OVERFLOW in self.open_since and is_unproven):
+        persists = OVERFLOW in self.open_since or min(vitals.overflows, vitals.errors) >= ERRORS
+        if (vitals.overflowed and vitals.state == "error") or (persists and is_unproven):
             detail = (
                 f"Context overflow: session {session.name} no longer fits its window. The host says: {vitals.error}"
             )
@@ -112,7 +113,8 @@ class Examination:
         is_backing_off = vitals.retries > 0 and session.state == "working"
         has_waited = self.now - max(vitals.retrying_since, self.awake_since) >= self._patience
         errors = vitals.errors + sum(each.errors for each in session.failed_before)
-        is_looping = errors >= ERRORS or (is_backing_off and (vitals.retries >= RETRIES or has_waited))
+        keeps_failing = errors >= ERRORS and not vitals.overflows  # for an overflow, a new session does help
+        is_looping = keeps_failing or (is_backing_off and (vitals.retries >= RETRIES or has_waited))
         if vitals.failing_since and (is_looping or ERROR_LOOP in self.open_since):
             count = f"{plural(errors, 'failed turn')} in a row" if errors else "retries with no end"
             since = min(each.failing_since for each in (vitals, *session.failed_before))

@@ -53,6 +53,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
     retries: int = 0  # in this turn
     retrying_since: float = 0
     overflowed: bool = False
+    overflows: int = 0  # the latest of `errors`, whatever was compacted between them
     failing_since: float = 0
     failed_at: float = 0
     error: str = ""
@@ -165,6 +166,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
             self.retrying_since = self.retrying_since if self.retries else at
             self.retries, self.state = self.retries + 1, "working"
         else:
+            self.overflows = min(self.overflows, self.errors) + 1 if sign.kind == "overflow" else 0
             self.errors, self.state, self.overflowed = self.errors + 1, "error", sign.kind == "overflow"
 
 

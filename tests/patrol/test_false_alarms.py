@@ -158,3 +158,9 @@ def test_a_trouble_that_keeps_coming_back_is_told_three_times_and_then_only_if_i
     assert [text[0] for text in told] == list("⚠✅" * 3) and "only if it lasts 30 min" in told[4]
     night.passes(30 * MINUTE)
     assert "Stalled" in night.messages()[0]
+
+
+def test_overflows_in_a_row_are_an_overflow_and_no_fault_of_the_provider(night, desk):
+    desk(*[claude_typed("Go."), failure("Prompt is too long")] * 3, claude_typed("Go."), ago=MINUTE)
+    night.passes(0)
+    assert night.symptoms() == [("desk", "overflow")]
