@@ -11,6 +11,7 @@ from governance.errors import CountersignError
 from governance.history import files
 from governance.runtimes import registry
 from governance.runtimes.lookout import Role
+from governance.text.redaction import redact
 
 MAX_FILES = 2000
 MAX_FILE_BYTES = 1_000_000
@@ -42,6 +43,8 @@ def read(agent: Agent, *roles: Role) -> tuple[list[OwnFile], list[str]]:
         try:
             if not str(path).isprintable():
                 raise CountersignError("its name is not printable text")
+            if redact(path.name) != path.name:
+                raise CountersignError("its name holds a secret")
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise CountersignError("it is larger than the limit of 1 MB")
             found[path] = OwnFile(role, path, files.read(path))
@@ -50,6 +53,15 @@ def read(agent: Agent, *roles: Role) -> tuple[list[OwnFile], list[str]]:
     if next(listed, None):
         problems.append(f"the files after the first {MAX_FILES:,}")
     return list(found.values()), problems
+
+
+def link_to(agent: Agent, path: Path) -> str | None:
+    """The link by which the agent reaches this file, if the file itself is not in one of its places."""
+    links = []
+    for named in (each for _, each in registry.own_files(agent) if Path(os.path.realpath(each)) == path):
+        steps = (each for each in (named, *named.parents) if agent.workspace in each.parents)
+        links.append(next((name_of(agent, each) for each in steps if each.is_symlink()), None))
+    return links[0] if links and all(links) else None
 
 
 def name_of(agent: Agent, path: Path) -> str:

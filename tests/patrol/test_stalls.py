@@ -1,7 +1,5 @@
 import json
 import os
-import subprocess
-import sys
 import time
 from unittest import mock
 
@@ -138,22 +136,6 @@ def test_waiting_for_the_operator_or_interrupted_is_no_stall(world, night, runti
     assert night.symptoms() == []
 
 
-@pytest.fixture
-def listed(world):
-    """A Claude Code agent whose host lists its processes."""
-    world.add_agent("desk", "claude-code", transcripts=world.root / ".claude/projects/-desk")
-    (folder := world.root / ".claude/sessions").mkdir()
-    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as host:
-
-        def says(status, **more):
-            entry = {"pid": host.pid, "sessionId": "main", "status": status, "startedAt": time.time() * 1000, **more}
-            (folder / "1.json").write_text(json.dumps(entry))
-
-        host.says, host.entry = says, folder / "1.json"
-        yield host
-        host.kill()
-
-
 @pytest.mark.parametrize(("status", "expected"), [("busy", [("desk", "stall")]), ("waiting", []), ("idle", [])])
 def test_the_hosts_own_word_tells_a_permission_prompt_from_a_hang(night, listed, status, expected):
     listed.says(status)
@@ -239,3 +221,14 @@ def test_damaged_records_blind_no_other_session(world, night):
     )
     night.passes(0)
     assert "session saved " in night.detail("stall")
+
+
+def test_a_parent_that_has_yielded_can_stall_on_its_sub_agents_result(world, night):
+    world.add_agent("desk", "openclaw")
+    yielded = claw_message("toolResult", "", details={"status": "yielded"})
+    night.write(*HUNG["openclaw"], yielded, agent="desk", ago=HOUR)
+    night.write(claw_message("user", "It is done.", provenance={"kind": "inter_session"}), agent="desk")
+    night.passes(9 * MINUTE)
+    assert night.symptoms() == []
+    night.passes(MINUTE)
+    assert night.symptoms() == [("desk", "stall")]
