@@ -36,6 +36,8 @@ MENU = (
     ("incidents", "What is wrong right now"),
     ("changes", "Edits to the agents' files"),
     ("memories", "Proposed memories"),
+    ("skills", "Skills drafted from repeated work"),
+    ("track", "Do you still have to repeat yourself?"),
     ("cost", "Model use"),
     ("help", "What you can say"),
 )

@@ -14,6 +14,7 @@ from governance.conversation import away, digest, memory_talk, outcomes
 from governance.conversation.cards import Cards
 from governance.conversation.courier import Courier
 from governance.conversation.dialogue import Dialogue
+from governance.conversation.evaluation import Evaluation
 from governance.conversation.gate_cards import GateCards
 from governance.conversation.phone import Phone
 from governance.conversation.seat import PHONE
@@ -114,6 +115,7 @@ class Countersign:
             sightings.HOOKS_JOB: JobKind(self._tend_hooks, "local"),
             digest.JOB: JobKind(self._digest, "local"),
             **self.patrol.kinds(),
+            **self.evaluation.kinds(),
         }
         return Runner(self.ledger, kinds)
 
@@ -125,7 +127,12 @@ class Countersign:
             Timetable(digest.JOB, self.fleet.schedule.digest),
             *(Interval(name, seconds) for name, seconds in _ROUTINE_JOBS.items()),
             *self.patrol.schedules(),
+            *self.evaluation.schedules(),
         ]
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        return Evaluation(self.ledger, self.fleet, self.settings, self.home, self.intake, self.gateway, self.rule_files)
 
     @cached_property
     def patrol(self) -> Duties:

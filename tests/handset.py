@@ -10,7 +10,7 @@ from governance.wiring import Live
 from tests.fakes.telegram import TOKEN
 from tests.world import eventually
 
-_PATROLS = ("revert", "recovery", "handoff")
+_PATROLS = ("revert", "recovery", "handoff", "shelf", "trial")
 
 
 class Handset:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def run(
     job: Annotated[
-        str, typer.Argument(help="Such as reflector, skeptic, consolidator, patrol, drift, digest or index.")
+        str, typer.Argument(help="Such as reflector, harvester, scorecard, evals, consolidator, patrol or digest.")
     ],
     agent: OneAgent = "",
     since: Annotated[str, typer.Option(help="Only turns this recent (24h, 7d), or all.", show_default=False)] = "",

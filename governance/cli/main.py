@@ -5,7 +5,20 @@ import sys
 
 import typer
 
-from governance.cli import connect, demo, gates, learning, memory, memory_store, patrol, review, setup, stack
+from governance.cli import (
+    audit,
+    connect,
+    demo,
+    evals,
+    gates,
+    learning,
+    memory,
+    memory_store,
+    patrol,
+    review,
+    setup,
+    stack,
+)
 from governance.cli.terminal import warn
 from governance.errors import CountersignError
 
@@ -16,12 +29,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they print local variables, which can hold a key
 )
 for panel, commands in {
-    "Set up": (demo.demo, setup.init, setup.pair, setup.unpair),
+    "Set up": (audit.audit, demo.demo, setup.init, setup.pair, setup.unpair),
     "Review": review.COMMANDS,
     "Gates": (*gates.COMMANDS, *connect.COMMANDS),
     "Learning": learning.COMMANDS,
     "Memory": memory.COMMANDS,
     "Patrol": patrol.COMMANDS,
+    "Skills and evals": evals.COMMANDS,
     "The stack": stack.COMMANDS,
 }.items():
     for command in commands:
@@ -31,6 +45,7 @@ app.add_typer(memory_store.memory, name="memory", rich_help_panel="Memory")
 app.add_typer(gates.gates, name="gates", rich_help_panel="Gates")
 patrol.drill.command()(memory_store.freshness)
 app.add_typer(patrol.drill, name="drill", rich_help_panel="Patrol")
+app.add_typer(evals.evaluate, name="eval", rich_help_panel="Skills and evals")
 app.add_typer(patrol.service, name="service", rich_help_panel="The stack")
 
 

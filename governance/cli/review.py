@@ -150,13 +150,16 @@ def say(words: list[str], as_json: bool) -> None:
 
 
 def _described(countersign: "Countersign", ids: list[str]) -> list[dict[str, Any]]:
-    from governance.conversation import memory_cards
+    from governance.conversation import advice_cards, memory_cards
+    from governance.evals import revisions
     from governance.learning import lessons
     from governance.memory import records
     from governance.patrol import changes
     from governance.review import proposals
+    from governance.skills import harvester
 
     describers = {lessons.KIND: lessons.as_json, changes.KIND: changes.as_json, records.KIND: memory_cards.as_json}
+    describers |= {harvester.KIND: advice_cards.skill_as_json, revisions.KIND: revisions.as_json}
     with countersign.ledger.read() as tx:
         described = []
         for name in ids:

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 from tzlocal import get_localzone
 
+from governance.config.evals import Evals
 from governance.config.gates import Gate, Limits, Sender, Wake
 from governance.config.memory import Contract, MemoryPolicy, Source
 from governance.config.supervision import SupervisedAgent, Supervision
@@ -87,5 +88,6 @@ class Fleet(Section):
     memory: MemoryPolicy = MemoryPolicy()
     freshness: dict[str, Contract] = {}
     sources: dict[str, Source] = {}
+    evals: Evals = Evals()
     # Accepted so that a file which has it loads; nothing acts on it, and `doctor` says so.
     topology: dict[str, Any] = {}

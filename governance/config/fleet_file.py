@@ -42,6 +42,10 @@ def _check_together(fleet: Fleet, document: "_Document") -> None:
     for name, agent in fleet.agents.items():
         if agent.runtime == "generic" and agent.transcripts is None:
             document.complain(("agents", name, "transcripts"), "is required for a generic agent.")
+    for name, contestant in fleet.evals.contestants.items():
+        if contestant.agent and contestant.agent not in fleet.agents:
+            problem = f"there is no agent {contestant.agent}.{did_you_mean(contestant.agent, fleet.agents)}"
+            document.complain(("evals", "contestants", name, "agent"), problem)
     gateways = fleet.supervision.watchdog.gateways
     for name, gateway in gateways.items():
         keys = ("supervision", "watchdog", "gateways", name, "agents")

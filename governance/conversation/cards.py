@@ -2,10 +2,11 @@
 
 from governance.config.fleet import Fleet
 from governance.config.local_time import short_date
-from governance.conversation import change_cards
+from governance.conversation import advice_cards, change_cards, eval_views
 from governance.conversation.gate_cards import GateCards
 from governance.conversation.memory_cards import MemoryCards
 from governance.conversation.seat import Seat, short_path
+from governance.evals import trials
 from governance.learning import lessons
 from governance.learning.evidence import Evidence
 from governance.learning.lessons import Lesson
@@ -41,6 +42,8 @@ class Cards:
             return change_cards.card(tx, self._fleet, proposal)
         if proposal.kind == records.KIND:
             return MemoryCards(self._fleet).card(tx, proposal, listing_id)
+        if proposal.kind in advice_cards.KINDS:
+            return advice_cards.card(tx, self._fleet, proposal, listing_id)
         if proposal.kind != lessons.KIND:
             return self.gates.card(tx, proposal, listing_id)
         return Message(self.text(tx, proposal), buttons(proposal), (proposal.id,), listing_id, proposal.id)
@@ -59,6 +62,8 @@ class Cards:
         if evidence[1:]:
             lines.append(f"Came up {len(evidence)} times, last on {self.date(tx, evidence[-1].at)}.")
         lines += self._relations(tx, proposal, lesson)
+        if tried := trials.result_of(tx, proposal.id):
+            lines.append(eval_views.trial_line(tried))
         if proposal.obstacle:
             lines.append(f"⛔ Not applied: {obstacle_text(proposal)}")
         return "\n".join([*lines, _skeptics_view(lesson)])
@@ -125,6 +130,8 @@ def list_footer(seat: Seat, shown: list[Proposal], more: int, listing_id: int) -
 
 
 def _skeptics_view(lesson: Lesson) -> str:
+    if lesson.revision:
+        return f"No model checked this lesson. You approved it as {lesson.revision}."
     if lesson.edit_of:
         return f"Your own wording of {lesson.edit_of}. No model checked it."
     if lesson.checked_by is None:

@@ -5,7 +5,17 @@ from dataclasses import replace
 from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.reading import did_you_mean
-from governance.conversation import change_talk, gate_talk, gate_views, incident_talk, memory_talk, phrases
+from governance.conversation import (
+    advice_cards,
+    advice_talk,
+    change_talk,
+    gate_talk,
+    gate_views,
+    incident_talk,
+    memory_talk,
+    phrases,
+)
+from governance.conversation.advice_talk import AdviceTalk
 from governance.conversation.cards import Cards, list_footer
 from governance.conversation.change_talk import ChangeTalk
 from governance.conversation.deciding import Deciding
@@ -55,7 +65,12 @@ class Dialogue:
         if names_a_memory and intent.verb == "replace":
             return Answer(errors=["Only a lesson replaces a lesson, so nothing changed."])
         if names_a_memory:
-            return self._act_on_each_kind(tx, seat, intent)
+            return self._act_on_each_kind(tx, seat, intent, "MH")
+        advice = [each[0] in advice_talk.PREFIXES for each in intent.ids if not intent.verb.endswith("_all")]
+        if intent.verb == "test" or (advice and (all(advice) or (any(advice) and intent.verb == "replace"))):
+            return AdviceTalk(tx, seat, self._fleet).act(intent)
+        if any(advice):
+            return self._act_on_each_kind(tx, seat, intent, advice_talk.PREFIXES)
         names_a_change = any(each[0] == changes.PREFIX for each in intent.ids) and not intent.verb.endswith("_all")
         if names_a_change or intent.verb in change_talk.VERBS:
             return ChangeTalk(tx, seat, self._fleet).act(intent)
@@ -71,9 +86,9 @@ class Dialogue:
         except CountersignError as error:
             return Answer(errors=[str(error)])
 
-    def _act_on_each_kind(self, tx: Tx, seat: Seat, intent: Intent) -> Answer:
+    def _act_on_each_kind(self, tx: Tx, seat: Seat, intent: Intent, prefixes: str) -> Answer:
         """As in "apply L3 M7"."""
-        own = tuple(each for each in intent.ids if each[0] in "MH")
+        own = tuple(each for each in intent.ids if each[0] in prefixes)
         first = self.act(tx, seat, replace(intent, ids=own))
         rest = self.act(tx, seat, replace(intent, ids=tuple(each for each in intent.ids if each not in own)))
         return Answer(*(getattr(first, name) + getattr(rest, name) for name in Answer.__slots__))
@@ -106,6 +121,10 @@ class Dialogue:
             case "memories":
                 listed = MemoryTalk(tx, seat, self._fleet).list_pending(self.agents_named(intent.text))
                 return Answer(listed) if listed else say("No memory waits for you.")
+            case "skills" | "revisions":
+                return AdviceTalk(tx, seat, self._fleet).list_kind(intent.verb[:-1], self.agents_named(intent.text))
+            case "scorecard" | "evals" | "track":
+                return AdviceTalk(tx, seat, self._fleet).report(intent.verb)
             case "keep_all":
                 return ChangeTalk(tx, seat, self._fleet).keep_routine(intent.listing_id)
             case verb if verb in incident_talk.VERBS:
@@ -166,6 +185,7 @@ class Dialogue:
             messages += ChangeTalk(tx, seat, self._fleet).list_pending(agents) if is_urgent else [note]
         if intent.verb == "everything":
             messages += MemoryTalk(tx, seat, self._fleet).list_pending(agents)
+            messages += AdviceTalk(tx, seat, self._fleet).list_among_others(agents)
         if intent.verb == "everything" and (
             not messages or proposals.count(tx, "pending", kind=lessons.KIND, agents=agents)
         ):
@@ -185,12 +205,20 @@ class Dialogue:
         if strays := [each for each in intent.ids if each not in ids]:  # a mistyped exception would be applied
             raise CountersignError(f"{', '.join(strays)} is not in the last list, so nothing changed.")
         listed = [proposals.require(tx, each) for each in ids if each not in intent.ids]
+        listed = [each for each in listed if intent.text.lower() in ("", f"{each.kind}s")]
+        if advice := tuple(
+            each.id for each in listed if each.state == "pending" and each.id[0] in advice_talk.PREFIXES
+        ):
+            return AdviceTalk(tx, seat, self._fleet).act(Intent(intent.verb.removesuffix("_all"), advice))
         waiting = [each for each in listed if each.state == "pending" and each.kind == lessons.KIND]
         if not waiting and listed and intent.listing_id:
             return say("Already decided. " + "; ".join(f"{each.id}: {self._cards.state(tx, each)}" for each in listed))
         if not waiting:
-            answer = self._list(tx, seat, listings.begin(tx), set(intent.ids), None)
-            lead = "The last list is already decided." if ids else "You have not been shown a list yet."
+            if (kind := intent.text.lower()[:-1]) in advice_cards.KINDS:
+                answer = AdviceTalk(tx, seat, self._fleet).list_kind(kind, None)
+            else:
+                answer = self._list(tx, seat, listings.begin(tx), set(intent.ids), None)
+            lead = "The last list is already decided." if listed else "You have not been shown a list yet."
             if answer.messages[0].shows:
                 answer.messages.insert(0, Message(f"{lead} Nothing changed; here is what waits."))
             return answer

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from governance.config.fleet import Fleet
 from governance.config.local_time import quiet_until
-from governance.conversation import gate_views, memory_views, patrol_views
+from governance.conversation import advice_cards, gate_views, memory_views, patrol_views
 from governance.conversation.cards import Cards, list_footer, rule_line
 from governance.conversation.gate_cards import summary
 from governance.conversation.seat import PAGE_SIZE, PHONE, short_path
@@ -47,13 +47,16 @@ class Digest:
         notices = self._notices(tx, last["at"], [text for text, _ in quiet], unclaimed_since)
         changed = patrol_views.changes_notice(tx, last["at"]) or Message("")
         remembered = memory_views.digest_notice(tx, last["at"])
-        offered = (
-            changed.buttons + remembered.buttons + tuple(row for text, rows in quiet if text in notices for row in rows)
-        )
+        advised = advice_cards.digest_notice(tx, last["at"])
+        offered = changed.buttons + remembered.buttons + advised.buttons
+        offered += tuple(row for text, rows in quiet if text in notices for row in rows)
         seen = sightings.find(tx, "new")
         ungated, choices = gate_views.ungated(seen)
         sightings.mark_listed(tx, [row["id"] for row in seen[: len(choices)]])
-        notices = [*filter(None, (_held(tx, last["at"]), ungated, changed.text, remembered.text)), *notices]
+        notices = [
+            *filter(None, (_held(tx, last["at"]), ungated, changed.text, remembered.text, advised.text)),
+            *notices,
+        ]
         is_reminder = not new and not notices
         if is_reminder and not (ranked and (job.attended or tx.now - last["at"] >= REMIND_AFTER_SECONDS)):
             return {"outcome": "nothing_to_say"}

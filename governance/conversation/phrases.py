@@ -17,7 +17,8 @@ _IDS_OF_A_KIND = rf"(?=#?(?P<kind>[a-z])){_ID}(?:[ ,;&+]+(?:and )?(?=#?(?P=kind)
 _THEN_TEXT = r"(?:\s*(?:[,:;!=–—]|[.-]+(?!\S)))*\s*"
 _NOISE = r"[\W_]*"
 _END = rf"(?:{_NOISE}\b(?:please|pls|thanks|thank you|now))?{_NOISE}"
-_ALL = r"(?:them )?(?:all|everything)(?: (?:of them|(?:the |of the )?(?:pending )?lessons|pending))?"
+_KIND = r"(?:the |of the )?(?:pending )?(?P<text>lessons|skills|revisions)"
+_ALL = rf"(?:them )?(?:all|everything)(?: (?:of them|{_KIND}|pending))?"
 _ALL_BUT = rf"{_ALL}(?: #(?P<listing>\d{{1,9}}))?(?:,? (?:except|but)(?: for| not)? (?P<ids>{_IDS}))?"
 _SHOW = r"(?:(?:show|list|view|see|get)[ ,:]*(?:me )?(?:the |my |all )*|what(?:'s| is| was) )?"
 _FOR_AGENT = r"(?: (?:for|of) (?P<text>\w(?:[\w.-]*\w)?))?"
@@ -47,6 +48,11 @@ _GRAMMAR = [
         ("changes", rf"{_SHOW}(?:pending )?changes{_FOR_AGENT}{_END}"),
         ("keep_all", rf"keep all(?: changes)?(?: #(?P<listing>\d{{1,9}}))?{_END}"),
         *((verb, rf"{verb}[ :,]*(?:changes? )?(?P<ids>{_IDS}){_END}") for verb in ("keep", "revert")),
+        *((verb, rf"{_SHOW}(?:pending )?{verb}?{_FOR_AGENT}{_END}") for verb in ("skills", "revisions")),
+        ("test", rf"(?:test|try|trial){_LESSON}(?P<ids>{_IDS}){_END}"),
+        ("scorecard", rf"{_SHOW}(?:model )?score ?card{_END}"),
+        ("evals", rf"{_SHOW}(?:memory )?evals?{_END}"),
+        ("track", rf"{_SHOW}track(?: records?)?{_END}"),
         ("incidents", rf"{_SHOW}(?:open )?(?:incidents|alerts){_END}"),
         *((verb, rf"{verb}(?:[ :,]+(?P<text>{_NAME}))??{_END}") for verb in ("rotate", "restart", "restore")),
         ("stop", rf"stop[ :,]+(?P<text>{_NAME}){_END}"),
@@ -107,6 +113,7 @@ _USAGE = {
     "remember": "remember <what>",
     "forget": "forget M3",
     "recall": "what does <agent> know about <what>",
+    "test": "test L3",
     "keep": "keep C3",
     "revert": "revert C3",
     "rotate": "rotate <agent>",

@@ -8,6 +8,7 @@ from governance.conversation.cards import rule_line
 from governance.conversation.gate_cards import GateCards
 from governance.conversation.seat import Answer, Seat
 from governance.conversation.views import dollars, thrown_out
+from governance.evals import trials
 from governance.gates.holds import RELEASE_JOB
 from governance.learning import candidates, lessons, reflector
 from governance.learning.history_offer import Offer
@@ -35,8 +36,9 @@ def describe(tx: Tx, seat: Seat, family: Sequence[Job]) -> tuple[list[str], list
         elif job.name in (duties.JOB, drift.JOB) and job.root_id is None:
             staged = [name for each in family for name in (each.receipt or {}).get("changes", ())]
             lines += patrol_views.findings(tx, seat, staged)
-        elif job.root_id is None or (job.name == recoveries.JOB and receipt.get("report")):
-            lines.append(receipt.get("report") or f"{job.agent or job.name}: {_plain(receipt)}")
+        elif job.root_id is None or (job.name in (recoveries.JOB, trials.JOB) and receipt):
+            said = receipt.get("report") or " ".join(receipt.get("questions", ()))
+            lines += [said or f"{job.agent or job.name}: {_plain(receipt)}"] * bool(said or job.root_id is None)
     outcomes = [line for job in family for line in _lessons(tx, job)]
     if pending := proposals.count(tx, "pending", kind=lessons.KIND) if outcomes else 0:
         outcomes.append(f"\n{plural(pending, 'lesson')} pending: {seat.phrase('show pending lessons')}.")

@@ -4,9 +4,10 @@ from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.local_time import day_of, next_time
 from governance.config.settings import Settings
-from governance.conversation import patrol_views
+from governance.conversation import eval_views, patrol_views
 from governance.conversation.cards import Cards, rule_line
 from governance.conversation.seat import PAGE_SIZE, Seat, short_path
+from governance.evals import track_record
 from governance.gates.payloads import KINDS
 from governance.learning import candidates, lessons, passages, rulebook
 from governance.learning.candidates import Candidate
@@ -30,6 +31,8 @@ reject L4 too specific: the reason is optional
 edit L3 <new wording>
 why L3: its evidence and history
 undo L3: take a rule out again
+test L3: would it have changed the answer?
+show pending skills; apply S1
 pending: drafts and payments too
 send D4, edit D4 <text>, reject D4 <reason>
 confirm P7 49.00: the only way to pay
@@ -39,6 +42,7 @@ forget M3, forget <words>; verify M3; memories
 gates: is the gate real?
 rules: what is in force
 rejected: what was thrown out, and why
+track record, scorecard, evals; revisions
 status, incidents, cost
 changes: edits to agents' files; keep C3, revert C3
 rotate scout, restart scout, handoff scout
@@ -62,6 +66,9 @@ class Views:
             lines.append(f"Checked by {lesson.checked_by}.")
         for row in rulebook.placements(tx, proposal.id):
             lines.append(f"In {short_path(row['path'])}, commit {(row['commit_id'] or 'pending')[:8]}.")
+        if proposal.state == "done":
+            record = track_record.of_rule(tx, self._fleet, proposal)
+            lines += ["", "Track record:", *eval_views.track_record(record, lambda at: self._cards.date(tx, at))]
         lines += ["", "History:"]
         for entry in audit.trail(tx, proposal.id)[-15:]:
             who = "" if entry["actor"] == audit.SYSTEM else f" by {entry['actor']}"

@@ -33,6 +33,7 @@ class Lesson(msgspec.Struct, frozen=True, omit_defaults=True):
     similar_to: str | None = None
     edit_of: str | None = None
     replaces: str | None = None  # for an edit: the rule in force that it rewords
+    revision: str | None = None  # the approved revision that made it
 
 
 def of(proposal: Proposal) -> Lesson:

@@ -17,6 +17,7 @@ class Timetable:
     job: str
     at: time
     agents: Sequence[str] = ("",)
+    days: str = "* * *"  # as in cron: day of the month, month, day of the week
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +46,7 @@ def restart_intervals(tx: Tx, schedules: Sequence[Timetable | Interval]) -> None
 def _tick_timetable(tx: Tx, timetable: Timetable, zone: tzinfo) -> None:
     # Only the latest slot counts, so any number of missed nights is one run.
     now = datetime.fromtimestamp(tx.now + 1, zone)
-    slot = next(CronSim(f"{timetable.at.minute} {timetable.at.hour} * * *", now, reverse=True))
+    slot = next(CronSim(f"{timetable.at.minute} {timetable.at.hour} {timetable.days}", now, reverse=True))
     last = facts.get(tx, f"timetable:{timetable.job}")
     if last == slot.timestamp():
         return

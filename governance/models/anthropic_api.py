@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from governance.config.home import Home
 from governance.config.settings import Settings
-from governance.models.protocol import Reply, Request, Unavailable, Usage, error_for_status
+from governance.models.protocol import CUT_OFF, Reply, Request, Unavailable, Usage, error_for_status
 
 if TYPE_CHECKING:
     from anthropic.types import OutputConfigParam
 
-_DEFECTS = {"refusal": "the model refused", "max_tokens": "the reply was cut off"}
+_DEFECTS = {"refusal": "the model refused", "max_tokens": CUT_OFF}
 _THINKS_BY_DEFAULT = re.compile(r"claude-[a-z]+-[5-9]")
 
 
@@ -29,7 +29,9 @@ class AnthropicApi:
     def complete(self, request: Request) -> Reply:
         import anthropic  # over two seconds
 
-        output: OutputConfigParam = {"format": {"type": "json_schema", "schema": request.schema}}
+        output: OutputConfigParam = (
+            {"format": {"type": "json_schema", "schema": request.schema}} if request.schema else {}
+        )
         if _THINKS_BY_DEFAULT.match(request.model):
             output["effort"] = "low"  # thinking is billed as output and counts toward max_tokens
         try:
@@ -47,7 +49,7 @@ class AnthropicApi:
                     max_tokens=request.max_tokens,
                     system=request.system,
                     messages=[{"role": "user", "content": request.prompt}],
-                    output_config=output,
+                    output_config=output or anthropic.omit,
                 )
         except anthropic.APIStatusError as error:
             detail = " ".join(filter(None, (error.error_code, error.api_message or error.message)))

@@ -46,7 +46,11 @@ class ClaudeCli:
             "--no-session-persistence",
         ]
         command += ["--model", request.model, "--system-prompt", request.system]
-        command += ["--json-schema", json.dumps(request.schema), "--output-format", "json"]
+        command += [
+            "--output-format",
+            "json",
+            *(["--json-schema", json.dumps(request.schema)] if request.schema else []),
+        ]
         environment = {name: value for name, value in os.environ.items() if not name.startswith(PREFIX)}
         environment |= {
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(request.max_tokens),
@@ -71,6 +75,8 @@ class ClaudeCli:
         if done.returncode or result.get("is_error") or not result:  # subtype says "success" even then
             raise _failure(str(result.get("result") or done.stderr or done.stdout), result.get("api_error_status"))
         usage = Usage.from_anthropic(result["usage"]) if isinstance(result.get("usage"), dict) else None
+        if request.schema is None:
+            return Reply(str(result.get("result") or ""), usage)
         if result.get("structured_output") is None:
             return Reply("", usage, "the reply was not in the format asked for")
         return Reply(json.dumps(result["structured_output"]), usage)

@@ -2,7 +2,9 @@
 
 import json
 import re
+import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -22,6 +24,7 @@ from governance.models.claude_cli import ClaudeCli
 from governance.models.openai_api import OpenAiApi
 from governance.models.prices import cost_usd, price_of
 from governance.models.protocol import (
+    CUT_OFF,
     Misconfigured,
     Provider,
     Reply,
@@ -46,11 +49,20 @@ _LIMIT_PAUSE_SECONDS = 5 * 3600  # a subscription's window
 _FAILURE_REMEMBERED_SECONDS = 20 * 3600
 
 
+@dataclass(frozen=True, slots=True)
+class Said:
+    text: str
+    cost: Amount
+    seconds: float
+
+
 class Gateway:
-    def __init__(self, ledger: Ledger, fleet: Fleet, settings: Settings, home: Home) -> None:
+    def __init__(
+        self, ledger: Ledger, fleet: Fleet, settings: Settings, home: Home, provider: Provider | None = None
+    ) -> None:
         self._ledger, self._fleet = ledger, fleet
         build = PROVIDERS.get(fleet.models.provider)
-        self.provider = build(settings, home) if build else None
+        self.provider = provider or (build(settings, home) if build else None)
 
     def worst_case(self, model: str, input_bytes: int, max_tokens: int) -> Amount:
         # No tokeniser makes more than one token of a byte.
@@ -62,8 +74,9 @@ class Gateway:
 
     def ask(self, job: Job, model: str, system: str, prompt: str, shape: type[T], max_tokens: int) -> tuple[T, Amount]:
         """One call. Raises Stopped when none may be made, and Retryable when another may succeed."""
-        prompt = f"{JOB_MARK}\n{redact(prompt)}\n{JOB_MARK.replace('<', '</')}"
-        request = Request(model, system, prompt, strict_schema(shape), max_tokens, self._fleet.models.timeout_seconds)
+        request = Request(
+            model, system, _marked(prompt), strict_schema(shape), max_tokens, self._fleet.models.timeout_seconds
+        )
         try:
             reply, cost = self._call(job, request)
             answer = _validate(reply, shape)
@@ -75,9 +88,19 @@ class Gateway:
             self._note_success(tx, job)
         return answer, cost
 
-    def _call(self, job: Job, request: Request) -> tuple[Reply, Amount]:
+    def say(self, job: Job, model: str, system: str, prompt: str, max_tokens: int, added_tokens: int = 0) -> Said:
+        """One call for plain text, from a model under test: its failures are the caller's to report."""
+        request = Request(model, redact(system), _marked(prompt), None, max_tokens, self._fleet.models.timeout_seconds)
+        started = time.monotonic()
+        reply, cost = self._call(job, request, added_tokens)
+        if reply.defect not in (None, CUT_OFF):  # a long answer is still an answer
+            raise UnusableReply(str(reply.defect))
+        return Said(redact(reply.text), cost, time.monotonic() - started)
+
+    def _call(self, job: Job, request: Request, added_tokens: int = 0) -> tuple[Reply, Amount]:
         assert self.provider is not None
-        cost = self.worst_case(request.model, len((request.system + request.prompt).encode()), request.max_tokens)
+        size = len((request.system + request.prompt).encode()) + added_tokens
+        cost = self.worst_case(request.model, size, request.max_tokens)
         with self._ledger.write() as tx:
             if reason := pause.why_paused(tx):
                 raise Stopped(f"model work is paused ({reason})")
@@ -134,6 +157,10 @@ def strict_schema(shape: type[BaseModel]) -> dict[str, Any]:
         for described in each["properties"].values():
             described.pop("default", None)
     return schema
+
+
+def _marked(prompt: str) -> str:
+    return f"{JOB_MARK}\n{redact(prompt)}\n{JOB_MARK.replace('<', '</')}"
 
 
 def _validate(reply: Reply, shape: type[T]) -> T:

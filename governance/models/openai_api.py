@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from governance.config.home import Home
 from governance.config.settings import Settings
-from governance.models.protocol import Reply, Request, Unavailable, Usage, error_for_status
+from governance.models.protocol import CUT_OFF, Reply, Request, Unavailable, Usage, error_for_status
 
 
 class OpenAiApi:
@@ -32,11 +32,10 @@ class OpenAiApi:
             ],
             # OpenAI has retired the old name; most compatible servers know only that one.
             "max_completion_tokens" if self._is_openai else "max_tokens": request.max_tokens,
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": "reply", "strict": True, "schema": request.schema},
-            },
         }
+        if request.schema:
+            shape = {"name": "reply", "strict": True, "schema": request.schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": shape}
         try:
             response = httpx.post(
                 f"{self._base_url}/chat/completions",
@@ -58,7 +57,7 @@ class OpenAiApi:
             return Reply(
                 text=str(choice["message"].get("content") or ""),
                 usage=Usage(int(counts["prompt_tokens"]), int(counts["completion_tokens"])) if counts else None,
-                defect="the model refused" if refused else "the reply was cut off" if cut_off else None,
+                defect="the model refused" if refused else CUT_OFF if cut_off else None,
             )
         except (ValueError, LookupError, TypeError, AttributeError):
             return Reply("", None, f"{self._base_url} did not answer with a chat completion")

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 from governance.errors import CountersignError, Retryable
 
 LONGEST_RETRY_SECONDS = 120
+CUT_OFF = "the reply was cut off"
 
 
 class Unavailable(Retryable):
@@ -42,7 +43,7 @@ class Request:
     model: str
     system: str
     prompt: str
-    schema: dict[str, Any]
+    schema: dict[str, Any] | None  # none for plain text
     max_tokens: int
     timeout_seconds: float
 

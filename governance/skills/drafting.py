@@ -101,7 +101,12 @@ def _cited(draft: Draft, number: int, episode: Episode) -> dict[str, str | float
         if len(words(quote)) >= 2 and (found := evidence.find(quote, said)):
             text, start, end = found
             own = {"quote": clip(text[start:end], 200), "speaker": "operator", "session": episode.session_id}
-            return {**own, "request": clip(episode.asked, 200), "at": episode.request.at, "doubt": episode.request.doubt or None}
+            return {
+                **own,
+                "request": clip(episode.asked, 200),
+                "at": episode.request.at,
+                "doubt": episode.request.doubt or None,
+            }
     raise Refuted(f"its quote for occurrence {number} is not in your words there")
 
 

@@ -13,7 +13,7 @@ _OWN_OUTPUT = re.compile(
       <!--\s*countersign:begin.*?(?:countersign:end\s*-->|\Z)
     | <(countersign[\w-]{0,20})[^<>\n]{0,200}>.*?(?:</\1>|\Z)
     | \bL\d+\ ·\ (?:(?!\nL\d+\ ·\ ).){0,3000}?(?:Skeptic:|No\ model\ checked|Your\ own\ wording)[^\n]*   # a card
-    | (?:\b[CDILPT]\d+\ ·\ |\[L\d+\]\ )[^\n]*                                               # a rule on a line
+    | (?:\b[CDILPRST]\d+\ ·\ |\[L\d+\]\ )[^\n]*                                               # a rule on a line
     | ^(?:│|Again:\ (?:Operator|Agent|Tool),)[^\n]*                                  # the context in `why`
     | Thrown\ out\ ·\ .{0,1000}?Why:[^\n]*
     | (?:Countersign\ ·\ |\#*\ ?Rules\ approved\ by\ the\ operator\ \(Countersign\))[^\n]*

@@ -9,7 +9,8 @@ from tests.fakes.server import FakeServer
 
 KEY = "sk-ant-api03-" + "t3st" * 10
 KEEP = {"verdict": "keep", "reason": "A lasting preference.", "duplicate_of": None, "reverses": None}
-_ROLES = {"lessons": "reflector", "verdict": "skeptic", "next_steps": "summariser"}
+_ROLES = {"lessons": "reflector", "verdict": "skeptic", "next_steps": "summariser", "steps": "drafter"}
+_ROLES |= {"situations": "case_writer", "follows": "rule_judge", "grade": "judge", "wording": "reworder"}
 _PARAMETERS = {"model", "max_tokens", "system", "messages", "output_config"}
 
 
@@ -34,6 +35,7 @@ class Call:
     role: str
     model: str
     prompt: str
+    system: str = ""
 
 
 class FakeModel(FakeServer):
@@ -44,6 +46,7 @@ class FakeModel(FakeServer):
         self.reflector = lambda prompt: {"lessons": self.lessons}
         self.skeptic = lambda prompt: KEEP
         self.summariser = lambda prompt: Failure(500)
+        self.contestant = lambda call: "Done."
         self.usage = {"input_tokens": 1000, "output_tokens": 100}
 
     def proposes(self, *pairs):
@@ -62,9 +65,11 @@ class FakeModel(FakeServer):
         except (AssertionError, KeyError) as error:
             self.violations.append(repr(error))
             return _error(Failure(400, repr(error)))
-        role = next(role for key, role in _ROLES.items() if key in schema["properties"])
-        self.calls.append(Call(role, body["model"], body["messages"][-1]["content"]))
-        reply = getattr(self, role)(self.calls[-1].prompt)
+        role = next(role for key, role in _ROLES.items() if key in schema["properties"]) if schema else "contestant"
+        system = body["system"] if is_anthropic else body["messages"][0]["content"]
+        self.calls.append(call := Call(role, body["model"], body["messages"][-1]["content"], system))
+        reply = getattr(self, role)(call.prompt) if schema else self.contestant(call)
+        reply = Raw(reply) if isinstance(reply, str) else reply
         if isinstance(reply, Failure):
             time.sleep(reply.delay)
             return _error(reply)
@@ -85,13 +90,15 @@ def proposed_rule(prompt):
 def _anthropic_schema(body, headers):
     assert headers["anthropic-version"] and set(body) <= _PARAMETERS, set(body)
     assert body["max_tokens"] > 0 and [each["role"] for each in body["messages"]] == ["user"]
+    if "format" not in body.get("output_config", {}):
+        return None
     assert body["output_config"]["format"]["type"] == "json_schema"
     return _strict(body["output_config"]["format"]["schema"])
 
 
 def _openai_schema(path, body):
     assert path == "/v1/chat/completions" and body["max_tokens"] > 0
-    return _strict(body["response_format"]["json_schema"]["schema"])
+    return _strict(body["response_format"]["json_schema"]["schema"]) if "response_format" in body else None
 
 
 def _strict(schema):

@@ -81,4 +81,6 @@ def test_a_passing_remark_is_not(said):
 
 
 def test_a_leading_no_that_forbids_stays_in_the_rule():
-    assert [rule for rule, _ in standing_instructions("No vuelvas a borrar archivos.")] == ["No vuelvas a borrar archivos."]
+    assert [rule for rule, _ in standing_instructions("No vuelvas a borrar archivos.")] == [
+        "No vuelvas a borrar archivos."
+    ]

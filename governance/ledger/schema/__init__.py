@@ -19,6 +19,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
+from governance.ledger.schema import evals as evals
 from governance.ledger.schema import patrol as patrol
 from governance.ledger.schema.columns import metadata as metadata
 from governance.ledger.schema.columns import required, serial_id, unique_where
@@ -30,7 +31,7 @@ from governance.ledger.schema.memories import memory_vector as memory_vector
 from governance.ledger.schema.memories import recalled as recalled
 from governance.ledger.schema.memories import run as run
 
-REVISION = "0004"
+REVISION = "0005"
 
 fact = Table(
     "fact",
