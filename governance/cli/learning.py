@@ -38,7 +38,7 @@ def run_job(countersign: "Countersign", job: str, agent: str = "", since: str = 
         raise CountersignError(f"There is no job {job}.{did_you_mean(job, kinds)}")
     agents = _agents(countersign, agent)
     with countersign.ledger.write() as tx:
-        args: dict[str, object] = {"since": _moment(since, tx.now)} if since else {}
+        args: dict[str, object] = {"since": moment(since, tx.now)} if since else {}
         args |= {"only": agents[0]} if agent and not kinds[job].per_agent else {}
         roots = [jobs.add(tx, job, name, args, attended=True) for name in (agents if kinds[job].per_agent else [""])]
     family = countersign.wait_for(roots)
@@ -121,7 +121,7 @@ def _agents(countersign: "Countersign", chosen: str) -> list[str]:
     return countersign.dialogue.agents_named(chosen) or list(countersign.fleet.agents)
 
 
-def _moment(since: str, now: float) -> float:
+def moment(since: str, now: float) -> float:
     if since.strip().lower() == "all":
         return 0
     if (seconds := parse_span(since)) is not None:

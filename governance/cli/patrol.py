@@ -53,11 +53,6 @@ def revert(ids: Ids, as_json: AsJson = False) -> None:
     say(["revert", *ids], as_json)
 
 
-def restore(target: Target) -> None:
-    """Write an agent's approved rules back into the part of their file that its host loads."""
-    say(["restore", target], as_json=False)
-
-
 def rotate(target: Target) -> None:
     """Replace an agent's session with a new one that gets its handoff."""
     _after_a_look("rotate", target)
@@ -160,4 +155,4 @@ def _after_a_look(verb: str, target: str) -> None:
     say([verb, target], as_json=False)
 
 
-COMMANDS = (incidents, changes, keep, revert, restore, rotate, restart, stop, handoff, mute, unmute, away, back)
+COMMANDS = (incidents, changes, keep, revert, rotate, restart, stop, handoff, mute, unmute, away, back)

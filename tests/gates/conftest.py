@@ -13,8 +13,8 @@ from tests.world import eventually
 class AgentClient:
     """An agent at the HTTP API."""
 
-    def __init__(self, url, token):
-        self.url, self.token = url, token
+    def __init__(self, url, token, ledger=None):
+        self.url, self.token, self.ledger = url, token, ledger
         self.http = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, trust_env=False)
         self._call_ids = itertools.count()
 
@@ -49,7 +49,7 @@ def client_of(world):
     thread = threading.Thread(target=server.run)
     thread.start()
     eventually(lambda: server.started)
-    yield lambda agent: AgentClient(f"http://127.0.0.1:{port}", world.run("token", agent).strip())
+    yield lambda agent: AgentClient(f"http://127.0.0.1:{port}", world.run("token", agent).strip(), ledger)
     server.should_exit = server.force_exit = True
     thread.join()
 

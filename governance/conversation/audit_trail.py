@@ -1,0 +1,32 @@
+"""Entries of the audit trail, as lines and as JSON."""
+
+from datetime import datetime, tzinfo
+from typing import Any
+
+from governance.config.local_time import iso
+from governance.ledger.database import Row
+from governance.text.normalise import clip, fold
+from governance.text.redaction import redact
+
+
+def line(entry: Row, zone: tzinfo) -> str:
+    detail = (f"{key}: {value}" for key, value in entry["detail"].items() if value not in (None, "", []))
+    about = " · ".join(filter(None, (_gist(entry), *detail)))
+    when = f"{datetime.fromtimestamp(entry['at'], zone):%Y-%m-%d %H:%M:%S}"
+    return f"{when}  {_subject(entry):<8} {entry['action']} by {entry['actor']}  {clip(fold(redact(about)), 200)}".strip()
+
+
+def as_json(entry: Row) -> dict[str, Any]:
+    own = {key: entry[key] for key in ("actor", "action", "detail")}
+    return {"time": iso(entry["at"]), "subject": _subject(entry), "agent": entry["agent"] or entry["detail"].get("agent"), **own}
+
+
+def _subject(entry: Row) -> str:
+    return str(entry["subject"]).replace("incident:", "I")
+
+
+def _gist(entry: Row) -> str:
+    payload = entry["payload"] or {}
+    what = payload.get("rule") or payload.get("name") or payload.get("party") or payload.get("path")
+    paid = f"{payload['amount']} {payload.get('currency') or ''}".strip() if payload.get("amount") else ""
+    return " ".join(filter(None, (entry["agent"] and f"{entry['agent']}:", paid, what and clip(redact(what), 80))))

@@ -1,0 +1,94 @@
+"""The backup file: a .tar.gz of a manifest, the ledger as SQLite, the history and the configuration."""
+
+import gzip
+import io
+import os
+import shutil
+import tarfile
+import zlib
+from pathlib import Path, PurePosixPath
+
+import msgspec
+
+from governance.config.home import Home
+from governance.errors import CountersignError
+from governance.ledger import schema
+
+FORMAT, SUFFIX = 1, ".tar.gz"
+MANIFEST, LEDGER = "manifest.json", "ledger.sqlite3"
+FILES = ("fleet.yaml", ".env", "token.key", "connections.json")
+FOLDERS = ("history", "attachments")
+MOST_MEMBERS = 5_000_000
+_MANIFEST_BYTES = 10_000
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    format: int
+    schema: str
+    created_at: float
+
+
+def pack(path: Path, home: Home, ledger_file: Path, manifest: Manifest) -> None:
+    """The file appears whole or not at all. The history is read after the ledger, so it has all that that names."""
+    draft = path.with_name(f".{path.name}.tmp")
+    try:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3, dereference=True) as tar:
+                header, content = tarfile.TarInfo(MANIFEST), msgspec.json.encode(manifest)
+                header.size, header.mtime = len(content), manifest.created_at
+                tar.addfile(header, io.BytesIO(content))
+                tar.add(ledger_file, LEDGER)
+                with home.lock("history"):
+                    for name in (each for each in (*FILES, *FOLDERS) if (home.root / each).exists()):
+                        tar.add(home.root / name, name, filter=lambda own: None if own.name.endswith(".tmp") else own)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def unpack(path: Path, folder: Path) -> Manifest:
+    """Takes only plain files under the names that a backup has, and reads to the end, where the checksum is."""
+    try:
+        with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
+            manifest = _manifest(path, tar)
+            for count, member in enumerate(tar):
+                if count > MOST_MEMBERS:
+                    raise CountersignError(f"{path} holds over {MOST_MEMBERS:,} files, so it is no backup of mine.")
+                if member.name != MANIFEST:
+                    _extract(path, tar, member, folder)
+            while stream.read(1 << 20):
+                pass
+    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise CountersignError(f"{path} is damaged, or no backup ({error}). Nothing was changed.") from None
+    if not (folder / LEDGER).is_file():
+        raise CountersignError(f"{path} holds no ledger. Nothing was changed.")
+    return manifest
+
+
+def _manifest(path: Path, tar: tarfile.TarFile) -> Manifest:
+    first = tar.next()
+    try:
+        if not (first and first.name == MANIFEST and (content := tar.extractfile(first))):
+            raise msgspec.DecodeError("it has no manifest")
+        manifest = msgspec.json.decode(content.read(_MANIFEST_BYTES), type=Manifest)
+    except msgspec.DecodeError as error:
+        raise CountersignError(f"{path} is not a Countersign backup: {error}. Nothing was changed.") from None
+    if manifest.format > FORMAT or manifest.schema > schema.REVISION:
+        raise CountersignError(f"{path} was written by a newer Countersign. Upgrade to restore it.")
+    return manifest
+
+
+def _extract(path: Path, tar: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) -> None:
+    parts = PurePosixPath(member.name).parts
+    is_ours = member.name in (LEDGER, *FILES) or (bool(parts) and parts[0] in FOLDERS and ".." not in parts)
+    if not is_ours or not (member.isfile() or member.isdir()):
+        raise CountersignError(f"{path} holds {member.name[:100]!r}, which no backup does. Nothing was changed.")
+    if member.size > shutil.disk_usage(folder).free:
+        raise CountersignError(f"There is no room to unpack {path} in {folder.parent}. Nothing was changed.")
+    target = folder.joinpath(*parts)
+    (target if member.isdir() else target.parent).mkdir(mode=0o700, parents=True, exist_ok=True)
+    if content := tar.extractfile(member):
+        with open(target, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            shutil.copyfileobj(content, file)

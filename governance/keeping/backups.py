@@ -1,0 +1,123 @@
+"""Makes backups, finds them, and rotates the automatic ones."""
+
+import re
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from governance.config.home import Home
+from governance.config.keeping import Backup
+from governance.errors import CountersignError
+from governance.keeping import archive
+from governance.ledger import audit, database, facts, incidents, snapshots
+from governance.ledger.database import Ledger
+from governance.ledger.incidents import FLEET
+from governance.ledger.jobs import Receipt
+
+JOB, FAILING = "backup", "backup_failing"
+NIGHTLY, MANUAL, BEFORE_UPGRADE, BEFORE_RESTORE = "nightly", "manual", "before-upgrade", "before-restore"
+KEPT_BEFORE_CHANGES = 3
+_STAMP = "%Y%m%d-%H%M%S"
+_NAME = re.compile(r"countersign-(\d{8}-\d{6})(?:\.(\d+))?-([a-z-]+)\.tar\.gz")
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    path: Path
+    made_at: datetime
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Backups:
+    home: Home
+    config: Backup
+
+    @property
+    def folder(self) -> Path:
+        return self.config.folder or self.home.root / "backups"
+
+    def find(self) -> list[Found]:
+        """Newest first."""
+        named = [(found, path) for path in self.folder.glob("*") if (found := _NAME.fullmatch(path.name))]
+        named.sort(key=lambda each: (each[0][1], int(each[0][2] or 0)), reverse=True)
+        return [Found(path, datetime.strptime(m[1], _STAMP).replace(tzinfo=UTC), m[3]) for m, path in named]
+
+    def make(self, ledger: Ledger, reason: str, to: Path | None = None) -> Path:
+        """`to` is a file, or a folder to put it in. Works on a ledger of any schema version."""
+        try:
+            with self.home.lock("backup"), workbench(self.home, "backup") as bench:
+                path = self._free_path(to, reason, now := ledger.clock())
+                with ledger.write() as tx:
+                    facts.identity(tx)  # by which a restore knows this ledger again
+                snapshots.write(ledger, copy := bench / archive.LEDGER)
+                archive.pack(path, self.home, copy, archive.Manifest(archive.FORMAT, checked_revision(copy), now))
+        except (OSError, sqlite3.Error, sa.exc.DBAPIError) as error:
+            cause = getattr(error, "strerror", None) or getattr(error, "orig", error)
+            raise CountersignError(f"No backup could be written to {to or self.folder}: {cause}.") from None
+        if to is None:
+            self._rotate()  # only now, so that a failing backup never costs a good one
+        return path
+
+    def nightly(self, ledger: Ledger) -> Receipt:
+        try:
+            path = self.make(ledger, NIGHTLY)
+        except CountersignError as error:
+            with ledger.write() as tx:
+                incidents.report(tx, FLEET, FAILING, f"{error} I try again tomorrow night.", urgent=False)
+            raise
+        with ledger.write() as tx:
+            audit.record(tx, "backup.made", "ledger", path=str(path))
+            incidents.resolve(tx, FLEET, FAILING)
+        return {"path": str(path), "report": f"Backed up to {path}"}
+
+    def _free_path(self, to: Path | None, reason: str, now: float) -> Path:
+        if to and not to.is_dir() and (to.suffix or to.exists()):
+            if to.exists():
+                raise CountersignError(f"{to} exists already, and is left as it is.")
+            return to
+        (folder := to or self.folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+        for unfinished in folder.glob(".countersign-*.tmp"):
+            unfinished.unlink()
+        stem = f"countersign-{datetime.fromtimestamp(now, UTC):{_STAMP}}"
+        same_second = [int(found[2] or 0) for path in folder.glob(f"{stem}*") if (found := _NAME.fullmatch(path.name))]
+        return folder / f"{stem}{f'.{max(same_second) + 1}' if same_second else ''}-{reason}{archive.SUFFIX}"
+
+    def _rotate(self) -> None:
+        found = self.find()
+        nightly = [each for each in found if each.reason == NIGHTLY]
+        days = list({each.made_at.date(): each for each in nightly[::-1]}.values())[::-1]
+        firsts = list({each.made_at.isocalendar()[:2]: each for each in days}.values())
+        kept = [*days[: self.config.keep_days], *firsts[: self.config.keep_weeks]]
+        for reason in (BEFORE_UPGRADE, BEFORE_RESTORE):
+            kept += [each for each in found if each.reason == reason][:KEPT_BEFORE_CHANGES]
+        for each in found:
+            if each not in kept and each.reason in (NIGHTLY, BEFORE_UPGRADE, BEFORE_RESTORE):
+                each.path.unlink(missing_ok=True)
+
+
+def checked_revision(ledger_file: Path) -> str:
+    """Its schema version. A damaged ledger must not push the good backups out, or replace a good ledger."""
+    with closing(sqlite3.connect(ledger_file)) as connection:
+        if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(f"the ledger is damaged ({' '.join(verdict.split())[:100]})")
+    with closing(database.connect(snapshots.file_url(ledger_file))) as ledger, ledger.read() as tx:
+        return database.revision(tx) or ""
+
+
+@contextmanager
+def workbench(home: Home, name: str) -> Iterator[Path]:
+    """A private folder on the home's own disk. The caller holds the lock of that name."""
+    folder = home.root / f".{name}-in-progress"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(mode=0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,162 @@
+"""Puts a backup in the place of a home's state. All is prepared beside it, so a failure changes nothing."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import sqlalchemy as sa
+from filelock import Timeout
+
+from governance.config.fleet_file import load_fleet
+from governance.config.home import Home
+from governance.config.keeping import Backup
+from governance.config.settings import load_settings
+from governance.errors import ConfigError, CountersignError
+from governance.gates import embargo
+from governance.keeping import archive, backups
+from governance.keeping.aftermath import Aftermath
+from governance.keeping.backups import Backups
+from governance.ledger import database, facts, parts, schema, snapshots
+from governance.ledger.database import Ledger, Tx
+from governance.memory import records
+from governance.text.normalise import clip
+
+# These describe this machine as it is now: its keys, its tokens, and what is in its hosts' files.
+_KEPT_IF_THERE = (".env", "token.key", "connections.json")
+
+
+@dataclass(frozen=True, slots=True)
+class Restored:
+    notice: str
+    unknown: list[str]
+    saved: Path | None  # what it replaced
+
+
+def backups_of(home: Home) -> Backups:
+    """A home that needs restoring may have no readable fleet.yaml."""
+    with suppress(ConfigError):
+        return Backups(home, load_fleet(home.fleet_file).backup)
+    return Backups(home, Backup())
+
+
+def restore(home: Home, path: Path, actor: str) -> Restored:
+    home.prepare()
+    with _with_the_stack_down(home), backups.workbench(home, "restore") as bench, ExitStack() as ledgers:
+        manifest = archive.unpack(path, bench)
+        staged = ledgers.enter_context(closing(_open_staged(path, bench)))
+        url = load_settings(home if home.env_file.exists() else Home(bench)).database_url
+        present = _open_present(home, url)
+        saved = _save(home, ledgers.enter_context(closing(present))) if present else None
+        with staged.write() as tx, _same_ledger_later(tx, present if saved else None) as replaced:
+            (aftermath := Aftermath(tx, replaced, manifest.created_at)).settle(actor)
+            embargo.announce(tx, notice := _notice(aftermath))
+        _take_files(home, bench)
+        if url and present:
+            snapshots.load(staged, present)
+            with present.write() as tx:
+                records.reset_keywords(tx)
+        else:
+            with staged.write() as tx:
+                records.reset_keywords(tx)
+            ledgers.close()
+            saved = _take_ledger(home, bench, is_saved=saved is not None) or saved
+        shutil.rmtree(home.root / "chroma", ignore_errors=True)
+    return Restored(notice, aftermath.unknown, saved)
+
+
+@contextmanager
+def _with_the_stack_down(home: Home) -> Iterator[None]:
+    try:
+        lock = home.lock("stack", timeout_seconds=0).acquire()
+    except Timeout:
+        raise CountersignError("The stack is up. Run `countersign down`, then restore.") from None
+    with lock:
+        yield
+
+
+def _open_staged(path: Path, bench: Path) -> Ledger:
+    try:
+        backups.checked_revision(bench / archive.LEDGER)
+    except (sqlite3.Error, sa.exc.DBAPIError) as error:
+        raise CountersignError(f"{path} cannot be used: {getattr(error, 'orig', error)}. Nothing was changed.") from None
+    return database.open_ledger(Home(bench))
+
+
+def _open_present(home: Home, url: str | None) -> Ledger | None:
+    """None where the file is lost or damaged. A database server has to answer, as the backup goes into it."""
+    if not (url or home.ledger_file.exists()):
+        return None
+    try:
+        with (ledger := database.open_ledger(home, url)).read() as tx:
+            alive = [name for name in tx.values(sa.select(schema.part.c.name)) if parts.heartbeat(tx, name).alive]
+    except (CountersignError, sa.exc.DBAPIError):
+        if url:
+            raise
+        return None
+    if alive:
+        raise CountersignError(f"These still use the ledger: {', '.join(alive)}. Stop them, then restore.")
+    return ledger
+
+
+def _save(home: Home, present: Ledger) -> Path | None:
+    try:
+        return backups_of(home).make(present, backups.BEFORE_RESTORE)
+    except CountersignError:
+        if present.engine.dialect.name != "sqlite":
+            raise
+        return None  # the file itself is set aside instead
+
+
+@contextmanager
+def _same_ledger_later(tx: Tx, present: Ledger | None) -> Iterator[Tx | None]:
+    """A ledger that was begun afresh after a loss knows nothing of what the lost one gave out."""
+    with ExitStack() as reading:
+        later = reading.enter_context(present.read()) if present else None
+        identity = facts.get(tx, "identity")
+        yield later if later and identity and identity == facts.get(later, "identity") else None
+
+
+def _take_files(home: Home, bench: Path) -> None:
+    for name in (each for each in archive.FILES if (bench / each).exists()):
+        if not (name in _KEPT_IF_THERE and (home.root / name).exists()):
+            (bench / name).replace((home.root / name).resolve())
+    for attachment in (bench / "attachments").glob("*"):
+        attachment.replace(home.folder("attachments") / attachment.name)
+    if (bench / "history").exists():
+        with suppress(FileNotFoundError):
+            (home.root / "history").rename(bench / "replaced-history")
+        (bench / "history").rename(home.root / "history")
+
+
+def _take_ledger(home: Home, bench: Path, *, is_saved: bool) -> Path | None:
+    """Returns where a ledger that could not be backed up was put."""
+    aside = home.ledger_file.with_name(f"ledger-replaced-{datetime.now(UTC):%Y%m%d-%H%M%S}.sqlite3")
+    is_set_aside = home.ledger_file.exists() and not is_saved
+    for suffix in ("-wal", "-shm", "-journal", ""):  # an old journal would be played into the new file
+        with suppress(FileNotFoundError):
+            if is_set_aside:
+                Path(f"{home.ledger_file}{suffix}").rename(f"{aside}{suffix}")
+            elif suffix:
+                Path(f"{home.ledger_file}{suffix}").unlink()
+    (bench / archive.LEDGER).replace(home.ledger_file)
+    return aside if is_set_aside else None
+
+
+def _notice(aftermath: Aftermath) -> str:
+    when = f"{datetime.fromtimestamp(aftermath.backed_up_at, UTC):%d %b %Y %H:%M} UTC"
+    lines = [f"Restored the backup of {when}. Nothing is sent or paid until you say “resume”."]
+    if unknown := aftermath.unknown:
+        how = f"Check each, then say “settle {unknown[0]} done” or “settle {unknown[0]} failed”."
+        lines.append(f"Unfinished then, so their outcome is unknown: {clip(', '.join(unknown), 300)}. {how}")
+    if aftermath.carried:
+        lines.append(f"Released since, and kept on record: {clip(', '.join(aftermath.carried), 300)}.")
+    if aftermath.replaced is None:
+        lines.append(
+            "I know nothing of what was sent or paid after that, so an agent may propose it again. "
+            "A token revoked or an operator unpaired since then is valid again."
+        )
+    return "\n".join(lines)

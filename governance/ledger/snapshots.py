@@ -1,0 +1,81 @@
+"""A ledger of either database as one SQLite file, and back."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from governance.ledger import database, schema
+from governance.ledger.database import Ledger, Tx
+
+_BATCH = 2000
+_SEQUENCES = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
+
+
+def write(ledger: Ledger, path: Path) -> None:
+    """As it stood at one moment, whatever its schema version. Work goes on meanwhile."""
+    if ledger.engine.dialect.name == "sqlite":
+        with ledger.engine.connect() as source, closing(sqlite3.connect(path)) as target:
+            source.connection.backup(target)
+            target.execute("PRAGMA journal_mode = DELETE")
+        return
+    with ledger.engine.connect().execution_options(isolation_level="REPEATABLE READ") as connection:
+        own = Tx(connection, ledger.clock())
+        with closing(database.connect(file_url(path))) as copy:
+            database.migrate(copy, database.revision(own) or "base")
+            with copy.write() as tx:
+                _copy_rows(own, tx, _reflected(tx))
+
+
+def load(source: Ledger, target: Ledger) -> None:
+    """Replace every row of the target, in one transaction. Both are at today's schema."""
+    with source.read() as own, target.write() as tx:
+        for table in reversed(schema.metadata.sorted_tables):
+            tx.change(table.delete())
+        _copy_rows(own, tx, schema.metadata.sorted_tables)
+
+
+def file_url(path: Path) -> sa.URL:
+    return sa.URL.create("sqlite", database=str(path))
+
+
+def last_serials(tx: Tx, tables: list[sa.Table] | None = None) -> dict[str, int]:
+    """The last id that each table has given out, even if that row is gone."""
+    names = [each.name for each in tables or schema.metadata.sorted_tables if each.name in _serial_tables()]
+    if tx.connection.dialect.name == "sqlite":
+        given = {row["name"]: row["seq"] for row in tx.rows(sa.select(_SEQUENCES))}
+        return {name: given.get(name, 0) for name in names}
+    return {name: tx.value(sa.select(sa.func.pg_sequence_last_value(_sequence(name)))) or 0 for name in names}
+
+
+def set_serials(tx: Tx, last: dict[str, int]) -> None:
+    for name, number in last.items():
+        if tx.connection.dialect.name == "sqlite":
+            tx.change(_SEQUENCES.delete().where(_SEQUENCES.c.name == name))
+            tx.change(_SEQUENCES.insert().values(name=name, seq=number))
+        else:
+            tx.value(sa.select(sa.func.setval(_sequence(name), max(number, 1), number > 0)))
+
+
+def _copy_rows(source: Tx, target: Tx, tables: list[sa.Table]) -> None:
+    for table in tables:
+        rows = source.connection.execute(table.select().execution_options(yield_per=_BATCH)).mappings()
+        for batch in rows.partitions():
+            target.connection.execute(table.insert(), [dict(row) for row in batch])
+    set_serials(target, last_serials(source, tables))
+
+
+def _reflected(tx: Tx) -> list[sa.Table]:
+    (found := sa.MetaData()).reflect(tx.connection)
+    for column in (each for table in found.tables.values() for each in table.c if isinstance(each.type, sa.JSON)):
+        column.type = sa.JSON(none_as_null=bool(column.nullable))
+    return [table for table in found.sorted_tables if table.name != "alembic_version"]
+
+
+def _serial_tables() -> set[str]:
+    return {each.name for each in schema.metadata.sorted_tables if each.dialect_options["sqlite"]["autoincrement"]}
+
+
+def _sequence(table: str) -> sa.ColumnElement[object]:
+    return sa.literal_column(f"pg_get_serial_sequence('\"{table}\"', 'id')::regclass")
