@@ -10,15 +10,26 @@ from governance.text.redaction import redact
 
 
 def line(entry: Row, zone: tzinfo) -> str:
-    detail = (f"{key}: {value}" for key, value in entry["detail"].items() if value not in (None, "", []))
+    detail = (
+        f"{key}: {str(value)[:8] if key == 'commit' else value}"
+        for key, value in entry["detail"].items()
+        if value not in (None, "", [])
+    )
     about = " · ".join(filter(None, (_gist(entry), *detail)))
     when = f"{datetime.fromtimestamp(entry['at'], zone):%Y-%m-%d %H:%M:%S}"
-    return f"{when}  {_subject(entry):<8} {entry['action']} by {entry['actor']}  {clip(fold(redact(about)), 200)}".strip()
+    return (
+        f"{when}  {_subject(entry):<8} {entry['action']} by {entry['actor']}  {clip(fold(redact(about)), 200)}".strip()
+    )
 
 
 def as_json(entry: Row) -> dict[str, Any]:
     own = {key: entry[key] for key in ("actor", "action", "detail")}
-    return {"time": iso(entry["at"]), "subject": _subject(entry), "agent": entry["agent"] or entry["detail"].get("agent"), **own}
+    return {
+        "time": iso(entry["at"]),
+        "subject": _subject(entry),
+        "agent": entry["agent"] or entry["detail"].get("agent"),
+        **own,
+    }
 
 
 def _subject(entry: Row) -> str:

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from governance.gates import embargo, holds, payloads
 from governance.ledger import audit, facts, schema, snapshots
 from governance.ledger.database import Tx
+from governance.ledger.outbox import SENDING
 from governance.memory import records, vectors
 from governance.review import proposals
 
@@ -64,6 +65,7 @@ class Aftermath:
         tx.change(job.update().where(job.c.state.in_(("queued", "running"))).values(ended))
         tx.change(outbox.delete().where(outbox.c.state == "queued"))
         tx.change(schema.part.delete())
+        tx.change(schema.fact.delete().where(schema.fact.c.key.startswith(SENDING)))
         tx.change(schema.showing.delete())  # so that "apply all" covers only a list shown from now on
         waiting = sa.select(schema.proposal.c.id).where(schema.proposal.c.state == "pending")
         tx.change(outbox.update().where(outbox.c.card_of.in_(waiting)).values(stale=True))

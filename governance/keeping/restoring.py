@@ -82,7 +82,9 @@ def _open_staged(path: Path, bench: Path) -> Ledger:
     try:
         backups.checked_revision(bench / archive.LEDGER)
     except (sqlite3.Error, sa.exc.DBAPIError) as error:
-        raise CountersignError(f"{path} cannot be used: {getattr(error, 'orig', error)}. Nothing was changed.") from None
+        raise CountersignError(
+            f"{path} cannot be used: {getattr(error, 'orig', error)}. Nothing was changed."
+        ) from None
     return database.open_ledger(Home(bench))
 
 

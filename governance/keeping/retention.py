@@ -66,7 +66,10 @@ def _working_rows(before: float) -> Iterator[Drop]:
     yield outbox, (outbox.c.created_at < before) & outbox.c.chat_id.is_(None) & follows_nothing
     showing = schema.showing
     newest = sa.select(sa.func.max(showing.c.id)).where(showing.c.proposal_id.in_(is_open))
-    yield showing, (showing.c.shown_at < before) & showing.c.id.not_in(newest.group_by(showing.c.viewer, showing.c.proposal_id))
+    yield (
+        showing,
+        (showing.c.shown_at < before) & showing.c.id.not_in(newest.group_by(showing.c.viewer, showing.c.proposal_id)),
+    )
     yield candidate, (candidate.c.created_at < before) & (candidate.c.state != "waiting")
     yield recovery, recovery.c.deadline < before
 

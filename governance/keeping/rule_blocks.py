@@ -38,7 +38,7 @@ class RuleBlocks:
             placed = tx.values(query if agents is None else query.where(proposal.c.agent.in_(agents)))
         own = [name for name in (self.fleet.agents if agents is None else agents) if name in self.fleet.agents]
         others = (real(each.path) for name in own for each in self.rule_files.in_other_worktrees(name))
-        return [each for each in dict.fromkeys([*map(self.rule_files.main, own), *others, *map(Path, placed)])]
+        return list(dict.fromkeys([*map(self.rule_files.main, own), *others, *map(Path, placed)]))
 
     def realign(self, job: Job) -> Receipt:
         """Takes out what the ledger does not have in force. The rulebook then writes what is missing."""

@@ -18,7 +18,9 @@ def find(tx: Tx, words: Sequence[str], agent: str, since: float, limit: int) -> 
     if agent:
         own = sa.select(memory.c.id).where(memory.c.scope == f"agent:{agent}")
         is_named = (audit.c.subject == f"agent:{agent}") | (audit.c.detail["agent"].as_string() == agent)
-        query = query.where(is_named | (proposal.c.agent == agent) | (audit.c.actor == agent) | audit.c.subject.in_(own))
+        query = query.where(
+            is_named | (proposal.c.agent == agent) | (audit.c.actor == agent) | audit.c.subject.in_(own)
+        )
     return list(tx.rows(query.order_by(audit.c.id.desc()).limit(limit)))[::-1]
 
 

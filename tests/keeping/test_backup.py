@@ -58,14 +58,15 @@ def test_a_restore_never_repeats_a_payment(world, scout, phone):
     scout.ledger.close()  # as the restart of the stack would
     assert f"{paid}" in said and f"kept on record: {since}" in said
     assert [scout.state(each) for each in (paid, waiting, approved, since)] == ["unknown"] * 4
-    world.run("resume")
+    phone.start()
+    phone.settle()
+    (notice,) = (each for each in phone.telegram.messages if "Restored the backup" in each["text"])
+    assert "unknown" in phone.card(waiting)["text"]
+    phone.tap(notice, "Resume")
+    assert world.json("incidents") == []
     assert [scout.redeem(each).status_code for each in (paid, approved, since)] == [409] * 3
     assert scout.pay() == paid and scout.pay(payee="Other Ltd") == since
     assert scout.pay(payee="Third Ltd") == "P3"
-    phone.start()
-    phone.settle()
-    assert any("Restored the backup" in each["text"] for each in phone.telegram.messages)
-    assert "unknown" in phone.card(waiting)["text"]
 
 
 def test_releases_wait_until_the_operator_resumes(world, scout):
@@ -136,7 +137,10 @@ def with_member(path, name, content=b"x", **fields):
         (lambda path: path.write_bytes(b"PK not a backup"), "no backup"),
         (lambda path: path.unlink(), "No such file"),
         (lambda path: with_member(path, "history/../../escaped"), "which no backup does"),
-        (lambda path: with_member(path, "history/link", b"", type=tarfile.SYMTYPE, linkname="/"), "which no backup does"),
+        (
+            lambda path: with_member(path, "history/link", b"", type=tarfile.SYMTYPE, linkname="/"),
+            "which no backup does",
+        ),
         (lambda path: with_member(path, "ledger.sqlite3", b"garbage" * 1000), "cannot be used"),
         (lambda path: with_member(path, "manifest.json", b'{"format":1,"schema":"9999","created_at":0}'), "newer"),
     ],

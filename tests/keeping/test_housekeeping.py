@@ -18,7 +18,6 @@ def test_log_searches_by_id_words_agent_and_time(world, scout):
     world.run("apply", "L1")
     scout.pay(payee="Acme Ltd")
     assert [each["action"] for each in world.json("log", "l1")][:2] == ["proposal.staged", "proposal.approved"]
-    print(world.run("log"))
     (line,) = world.run("log", "FRIDAYS", "approved").splitlines()
     assert "L1" in line and "by the terminal" in line and RULE in line
     assert "49.00 USD Acme Ltd" in world.run("log", "acme")
@@ -42,7 +41,8 @@ def test_retention_drops_the_old_and_keeps_all_that_still_decides(world, scout, 
     scout.post("memories", text="The supplier ships on Tuesdays.")
     sent = scout.call("mail__send_email", to="a@example.com", body="Hi", attachments=["a.txt"])["id"]
     open_draft, payment = scout.draft(), scout.pay()
-    world.run("reject", sent, payment)
+    world.run("reject", sent)
+    world.run("reject", payment)
     world.deliver_outbox()
     why, history = world.run("why", "L1"), world.commits()
     assert prune(world, 29) == {}
@@ -73,7 +73,7 @@ def installed(world):
 
 def test_uninstall_leaves_the_agents_as_they_were_and_keeps_the_data(world, installed):
     assert "Nothing was changed" in world.attempt("uninstall", typed="n\n").err and installed.path.exists()
-    print(world.run("uninstall", "--yes"))
+    assert "Restart the host of coder" in world.run("uninstall", "--yes")
     assert world.rule_file().read_bytes() == b"Mine.\r\n" and not installed.path.exists()
     assert git(world.root / "coder", "status", "--short", "--ignored") == ""
     assert "Nothing is installed" in world.run("uninstall")

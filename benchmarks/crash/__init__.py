@@ -1,0 +1,1 @@
+"""The crash drill: faults at random, under steady lessons, drafts and payments."""

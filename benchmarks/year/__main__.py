@@ -1,0 +1,107 @@
+"""`python -m benchmarks.year [--agents N] [--days N]` prints a line a month, then the jobs' times."""
+
+import argparse
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import sqlalchemy as sa
+
+from benchmarks.stage import Line, conclude, from_tests, scratch_world
+from benchmarks.year.script import ScriptedModel
+from benchmarks.year.simulation import DAY, Month, Simulation
+from governance.history import files
+from governance.ledger import schema
+from governance.memory import chroma
+from governance.models import gateway
+
+START = datetime(2027, 1, 4, tzinfo=UTC).timestamp()  # a Monday
+MONTH_DAYS = 28  # four weeks, so that each has the same weekly jobs
+_IN_MEMORY = Path("/dev/shm")  # a year's commits would mostly time the disk
+
+
+def year(agents: int, days: int = 364) -> list[Line]:
+    with (
+        scratch_world(_IN_MEMORY if _IN_MEMORY.is_dir() else None) as world,
+        _chroma(world),
+        mock.patch.dict(gateway.PROVIDERS, anthropic=ScriptedModel),
+        mock.patch.object(files, "_SETTLE_SECONDS", 0),
+    ):
+        for number in range(1, agents):
+            world.add_agent(f"agent{number}")
+        world.configure(models={"provider": "anthropic", "daily_budget_usd": 10_000, "daily_budget_tokens": 10**9})
+        world.set(telegram_operators=from_tests("fakes.telegram").OPERATOR)
+        simulation, months = Simulation(world, START, seed=1), []
+        print("  day  ledger MB  chroma MB  history MB  rule file KB  cards/day  messages/day  tokens/night  job s/day")
+        with mock.patch("time.time", lambda: simulation.now):
+            for day in range(days):
+                simulation.live(day, START + day * DAY)
+                if (day + 1) % MONTH_DAYS == 0:
+                    months.append(simulation.month)
+                    print(_row(simulation, day + 1), flush=True)
+                    simulation.month = Month()
+        _print_tables(simulation)
+    _print_jobs(months[min(1, len(months) - 1)], months[-1])
+    failures = [each for month in months for each in month.failures]
+    return [(not failures, f"{agents} agents, {days} days: {len(failures)} jobs failed {' '.join(failures[:3])}")]
+
+
+@contextmanager
+def _chroma(world: Any) -> Iterator[None]:
+    port = from_tests("processes").free_port()
+    command = [str(Path(sys.executable).with_name("chroma")), "run", "--host", "127.0.0.1", "--port", str(port)]
+    with subprocess.Popen([*command, "--path", str(world.home.root / "chroma")], stdout=subprocess.DEVNULL) as server:
+        try:
+            world.set(chroma_url=(url := f"http://127.0.0.1:{port}"))
+            while not chroma.answers(url) and server.poll() is None:
+                time.sleep(0.2)
+            yield
+        finally:
+            server.terminate()
+
+
+def _row(simulation: Simulation, day: int) -> str:
+    countersign, since = simulation.countersign, START + (day - MONTH_DAYS) * DAY
+    sizes = [_megabytes(countersign.home.root / name) for name in ("ledger.sqlite3", "chroma", "history")]
+    largest = max(len(files.read(countersign.rule_files.main(name))) for name in countersign.fleet.agents)
+    with countersign.ledger.read() as tx:
+        cards = tx.count(schema.proposal, schema.proposal.c.created_at >= since)
+        tokens = tx.value(sa.select(sa.func.sum(schema.model_call.c.tokens)).where(schema.model_call.c.at >= since))
+    daily = (cards, simulation.month.unprompted, tokens or 0, sum(simulation.month.seconds.values()))
+    cells = (*sizes, largest / 1000, *(each / MONTH_DAYS for each in daily))
+    widths = (9, 9, 10, 12, 9, 12, 12, 9)
+    return f"{day:5}  " + "  ".join(f"{cell:{width},.1f}" for cell, width in zip(cells, widths, strict=True))
+
+
+def _megabytes(path: Path) -> float:
+    return sum(each.stat().st_blocks for each in (path, *path.rglob("*"))) * 512 / 1e6
+
+
+def _print_tables(simulation: Simulation) -> None:
+    with simulation.countersign.ledger.read() as tx:
+        rows = sorted(((tx.count(each), each.name) for each in schema.metadata.sorted_tables), reverse=True)
+    print("rows:", ", ".join(f"{name} {count:,}" for count, name in rows[:12]))
+
+
+def _print_jobs(early: Month, late: Month) -> None:
+    print("ms of processor time a run, in the second month and the last (runs in the last):")
+    for name in sorted(late.seconds, key=lambda each: -late.seconds[each]):
+        before, after = (1000 * each.seconds[name] / (each.runs[name] or 1) for each in (early, late))
+        print(f"  {name:<14} {before:9.1f} {after:9.1f}  ({late.runs[name]:,})")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.year")
+    parser.add_argument("--agents", type=int, default=10)
+    parser.add_argument("--days", type=int, default=364)
+    options = parser.parse_args()
+    if options.days < MONTH_DAYS:
+        parser.error(f"--days is at least {MONTH_DAYS}")
+    conclude(year(options.agents, options.days))
