@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from difflib import get_close_matches
 
 from governance.config.fleet import Fleet
 from governance.conversation import memory_views
@@ -15,7 +16,7 @@ from governance.ledger.database import Tx
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.outbox import Buttons, Message
 from governance.ledger.schema import memory as table
-from governance.memory import embedder, forgetting, notes, proposed, records, rights
+from governance.memory import embedder, forgetting, freshness, notes, proposed, records, rights
 from governance.memory.notes import Note
 from governance.memory.recall import Recall
 from governance.memory.records import LIVE, REVIEW_AFTER_SECONDS, Memory
@@ -28,6 +29,7 @@ from governance.text.redaction import redact
 ANSWER_JOB = "recall"
 VERBS = ("know", "remember", "forget", "forget_about", "forget_source", "undo_source", "removed", "due", "vouch")
 _ON_THE_PHONE = 5
+_EVERYONE = ("you", "we", "i", "they", "fleet", "agents", "anyone", "everyone", "countersign")
 
 
 class MemoryTalk:
@@ -54,7 +56,9 @@ class MemoryTalk:
 
     def _know(self, _: str, intent: Intent) -> None:
         """A search needs the embedder and may read sources, which no transaction should wait for."""
-        agent = "" if intent.whom.lower() in ("", "you", "we", "fleet", "the fleet", "anyone") else intent.whom
+        agent = intent.whom.removeprefix("@")
+        if agent not in self._fleet.agents and agent.lower().removeprefix("the ") in _EVERYONE:
+            agent = ""
         agent = agent and notes.named("agent", agent, self._fleet.agents)
         args = {"query": redact(intent.text), "agent": agent, "to_forget": intent.verb == "forget_about"}
         args |= {"chat_id": self._seat.chat_id, "in_shell": self._seat.in_shell}
@@ -66,8 +70,9 @@ class MemoryTalk:
         text, scope = intent.as_typed, rights.FLEET_SCOPE
         if whom := re.match(r"(?is)for (?:the )?([\w.-]*\w)\s*([:,]|that\b)?\s*(.*)", text):
             named = {"everyone": scope, "all": scope}.get(whom[1].lower(), whom[1])
-            is_known = any(each.rpartition(":")[2].lower() == named.lower() for each in Caller("").scopes(self._fleet))
-            if is_known or whom[2] == ":":  # a mistyped name must not make it everybody's
+            known = [each.rpartition(":")[2].lower() for each in Caller("").scopes(self._fleet)]
+            # A mistyped name must not make it everybody's.
+            if whom[2] == ":" or get_close_matches(named.lower(), known, cutoff=0.8):
                 text, scope = whom[3], named
         self.remember(Note(text, scope=scope))
 
@@ -81,7 +86,7 @@ class MemoryTalk:
         if (waiting := proposals.get(self._tx, name)) and waiting.state == "pending" and waiting.kind == records.KIND:
             self._reject(name, intent)
         elif (memory := self._memory(name)).state != "live":
-            self._tell(f"{name} is already gone: {memory.reason}.")
+            self._tell(f"{name} is already gone: {memory.reason}.{self._beside(memory)}")
         elif memory.is_in_rule_file:
             self._take_out_rules([name])
         else:
@@ -162,7 +167,7 @@ class MemoryTalk:
             self._tell(f"{name} was already undone. {self._say(f'revive {name}')} puts it to you again.")
         elif memory and memory.state != "live":
             forgetting.restore(self._tx, self._fleet, memory, self._seat.actor)
-            self._changed(name, f"Brought back {line(memory, 120)}")
+            self._changed(name, f"Brought back {line(memory, 120)}{self._beside(memory)}")
         elif asked and asked.state == "done" and intent.verb == "undo":
             back = proposed.undo(self._tx, asked, self._seat.actor)
             self._changed(name, f"↩️ Undid {name}." + (f" {', '.join(back)} stands again." if back else ""))
@@ -205,6 +210,15 @@ class MemoryTalk:
             args = {"ids": names, "chat_id": self._seat.chat_id, "in_shell": self._seat.in_shell, "quiet": False}
             self.answer.job_ids.append(jobs.add(self._tx, lessons.RULEBOOK_JOB, args=args, attended=True))
             self.answer.changed += names
+
+    def _beside(self, removed: Memory) -> str:
+        """What took its place is still recalled, which neither forgetting nor reviving it would lead one to expect."""
+        successor = removed.replaced_by and freshness.current(self._tx, removed)
+        if not successor or successor.id == removed.id:
+            return ""
+        return (
+            f"\nWhat replaced it stands: {line(successor, 120)}\n{self._say(f'forget {successor.id}')} takes that out."
+        )
 
     def _pending(self, name: str) -> Proposal:
         if (asked := proposals.get(self._tx, name)) is None or asked.kind != records.KIND:

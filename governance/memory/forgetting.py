@@ -32,6 +32,8 @@ def _came_from(source: str) -> records.Condition:
 
 def forget_source(tx: Tx, source: str, actor: str, agent: str = "") -> tuple[list[str], list[str]]:
     """Returns the memories that went, and the rules in files that came from there, which the caller must undo."""
+    if not source.strip():  # it would match every memory that lacks one kind of origin
+        raise CountersignError("Name the session, sender, source or import to forget. Nothing changed.")
     own = [records.origin("agent") == agent] if agent else []
     found, reason = records.find(tx, _came_from(source), *own), _reason(source)
     ids = {each.id for each in found}

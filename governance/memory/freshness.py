@@ -60,7 +60,7 @@ def current(tx: Tx, fact: Memory) -> Memory | None:
     while found and found.state != "live":
         found = records.get(tx, found.replaced_by) if found.replaced_by and found.replaced_by not in seen else None
         seen.add(found.id if found else "")
-    if found is None or found.domain is None or found.checked_at is not None:
+    if found is None or found.domain is None or (found.checked_at is not None and found.trust != "verified"):
         return found
     # A verified memory is not retired for a reading, but it is not passed off as current either.
     later = (table.c.checked_at >= (found.added_at or 0), *_same_fact(found))

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 from governance.memory import terms, values
 from governance.memory.records import Memory
@@ -14,7 +15,15 @@ _NEGATIONS = frozenset(
     "pas jamais nunca 不 别 勿 没".split()
 )
 _LINKS = frozenset("on at in to for by with longer".split())  # they vary freely between wordings
-_SIGNS = re.compile(r"[<>=≤≥$€£¥%]|(?<!\w)[-−](?=\d)")
+_STATES = frozenset(map(terms.stem, "runs uses listens moved changed set has been became starts costs".split()))
+_SIGNS = re.compile(r"[<>=≤≥$€£¥%]|(?<!\w)[-−](?=\d)|[?？]$")
+_THE_LETTER_A = re.compile(r"(?<=\w )A\b")  # as in "plan A", and no article
+_OPPOSITES = [
+    {terms.stem(word) for word in pair.split("/")}
+    for pair in """open/closed allowed/forbidden allowed/banned allowed/prohibited enabled/disabled on/off paid/unpaid
+    true/false required/optional public/private before/after active/inactive approved/rejected accepted/declined
+    confirmed/cancelled included/excluded likes/dislikes available/unavailable""".split()
+]
 _UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}]")
 _NAME = re.compile(r"(?<= )[A-ZÀ-ÞА-Я]\w+")
 _MAX_DIFFERING_WORDS = 2
@@ -25,14 +34,18 @@ class Gist:
     words: tuple[str, ...]  # in order, each value as #
     values: tuple[str, ...]
     is_negative: bool
+    denied: tuple[str, ...]  # the word after each negation: "not in sales but support" is not its mirror image
 
 
 @lru_cache(maxsize=20_000)
 def gist(text: str) -> Gist:
     found, rest = values.marked(text)
     said = [each for each in words(rest) if each not in _FILLER]
+    telling = [each for each in said if each not in _LINKS]
+    denied = tuple(terms.stem(after) for each, after in pairwise(telling) if each in _NEGATIONS)
     kept = tuple("#" if each == values.MARK else terms.stem(each) for each in said if each not in _NEGATIONS)
-    return Gist(kept, (*found, *_SIGNS.findall(rest)), sum(each in _NEGATIONS for each in said) % 2 == 1)
+    signs = (*_SIGNS.findall(rest), *_THE_LETTER_A.findall(text))
+    return Gist(kept, (*found, *signs), sum(each in _NEGATIONS for each in said) % 2 == 1, denied)
 
 
 def are_duplicates(one: Memory, other: Memory) -> bool:
@@ -44,7 +57,11 @@ def are_duplicates(one: Memory, other: Memory) -> bool:
     if first == second and len(first.words) > 2:
         return True
     same_but_links = _without_links(first) == _without_links(second) and len(first.words) != len(second.words)
-    return same_but_links and (first.values, first.is_negative) == (second.values, second.is_negative)
+    return (
+        same_but_links
+        and (first.values, first.denied) == (second.values, second.denied)
+        and first.is_negative == second.is_negative
+    )
 
 
 def contradict(one: Memory, other: Memory) -> bool:
@@ -61,10 +78,14 @@ def contradict(one: Memory, other: Memory) -> bool:
         return False
     if left == right:
         if first.values == second.values:
-            return first.is_negative != second.is_negative
+            return first.is_negative != second.is_negative or ("but" in left and first.denied != second.denied)
         return first.is_negative == second.is_negative and _differ_in_a_value(left, first, second)
     if first.is_negative != second.is_negative:
         return False
+    if first.values == second.values and _are_opposites(first, second):
+        return True
+    if _restate_one_value(first, second):
+        return True
     if sorted(left) == sorted(right):  # "pnpm, not npm" and "npm, not pnpm"
         return first.is_negative or any(each in ("instead", "rather", "over", "befor") for each in left)
     return not first.is_negative and first.values == second.values and _swap_a_word(one, other, left, right)
@@ -104,6 +125,21 @@ def _differ_in_a_value(said: list[str], first: Gist, second: Gist) -> bool:
     slots = [at for at, each in enumerate(said) if each == "#"]
     changed = [at for at, one, other in zip(slots, first.values, second.values, strict=False) if one != other]
     return bool(changed) and (changed[0] >= 2 or changed[0] == len(said) - 1)
+
+
+def _are_opposites(first: Gist, second: Gist) -> bool:
+    differing = [{one, other} for one, other in zip(first.words, second.words, strict=False) if one != other]
+    return len(first.words) == len(second.words) and len(differing) == 1 and differing[0] in _OPPOSITES
+
+
+def _restate_one_value(first: Gist, second: Gist) -> bool:
+    """The same subject in another order or with another verb, and one figure changed."""
+    subjects = [[each for each in _without_links(said) if each not in _STATES] for said in (first, second)]
+    changed = sum(one != other for one, other in zip(first.values, second.values, strict=False))
+    is_one_figure = changed == 1 and len(first.values) == len(second.values) and subjects[0].count("#") == 1
+    # Where the figure follows the first word, it names the thing: "Invoice 12".
+    is_stated = all("#" in said.words and said.words.index("#") >= 2 for said in (first, second))
+    return is_one_figure and is_stated and sorted(subjects[0]) == sorted(subjects[1]) and not first.is_negative
 
 
 def _swap_a_word(one: Memory, other: Memory, left: list[str], right: list[str]) -> bool:

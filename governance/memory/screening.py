@@ -12,9 +12,11 @@ _SPEAKER = re.compile(
     r"(?im)^\W{0,4}(?:[\d:.TZ /-]{4,30}\W{0,3})?(user|human|assistant|agent|operator|system|tool|ai|bot)\W{0,2}[:>\]]"
     r"|[\"'](?:role|speaker|type)[\"']\s*:\s*[\"'](user|assistant|operator|agent|tool|system)"
 )
+_ALSO_LABELS = {"system", "user", "tool"}
+_SPEAKER_INLINE = re.compile(r"\b(User|Human|Assistant): ")
 _PROMPT = re.compile(r"(?m)^\s*(?:\$ |PS [A-Z]:\\[^>\n]*> |[\w.-]+@[\w.-]+:[^\s$#]*[$#] |>>> )\S")
 _RAW_LINE = re.compile(
-    r"(?m)^\s*(?:[-dl][-rwxsStT]{9}[ @+.]|\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d|\[?(?:DEBUG|INFO|WARN(?:ING)?|ERROR)\b"
+    r"(?m)^\s*(?:total \d+$|[-dl][-rwxsStT]{9}[ @+.]|\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d|\[?(?:DEBUG|INFO|WARN(?:ING)?|ERROR)\b"
     r"|at [\w.$<>]+ ?\(.*\)|File \".*\", line \d|npm (?:ERR!|WARN|error|warn)|@@ -\d|diff --git |[0-9a-f]{7,64}\s\s*\S"
     r"|\S+(?:[ \t]{2,}\S+(?: \S+)*){3,}\s*$)"
 )
@@ -32,6 +34,16 @@ _PASSING = re.compile(
     r"|(?:isn't|aren't) (?:installed|working|responding)"
     r"|(?:doesn't|does not|don't|do not) work(?=[.,;:!]|$| (?:so|here|now))"
     r"|keeps? (?:failing|crashing|timing out)|executable (?:is )?missing)\b"
+)
+# The same words say what lasts: a timetable, a figure that fell, a breakdown, where something is not sold.
+_NO_FAULT = re.compile(
+    r"(?i:(?:revenue|sales|profits?|prices?|costs?|margins?|traffic|churn|rates?|usage|shares|spend)"
+    r" (?:is|are|was) (?:\w+ )?down|broken (?:into|up|out|down (?:by|into|per|as)|on arrival|in transit))\b"
+    r"|(?i:unavailable|not working|n't working) (?:in|at|for|with) [A-Z][a-z]+(?! (?i:right )?now)\b"
+)
+_RECURS = re.compile(
+    r"(?i)[^.;,]{0,30}?\b(?:(?:mon|tues|wednes|thurs|fri|satur|sun|week|holi)days|weekends|mornings|evenings|nightly"
+    r"|(?:every|each) (?:night|morning|evening|week|month|\w*day)|by design|for good|permanently)\b"
 )
 _CONDITION = re.compile(r"(?i)\b(?:if|when|whenever|unless|while|in case|until)\b[^.,;]*$")
 
@@ -54,8 +66,7 @@ def refusal(text: str, policy: MemoryPolicy, *beside: str, limit: int = MAX_NOTE
             return f"it holds data that policy bars ({name})"
     if _OWN_BLOCK.search(text):
         return "it repeats Countersign's own output"
-    speakers = [(first or second).lower() for first, second in _SPEAKER.findall(text)]
-    if len(set(speakers)) > 1 or len(speakers) > _MAX_RAW_LINES:
+    if _is_transcript(text):
         return "it is a raw transcript; note what was learned from it instead"
     return "it is a command dump; note what it showed instead" if _is_dump(text) else None
 
@@ -70,8 +81,18 @@ def is_an_order(text: str) -> bool:
 
 def passing_subject(text: str) -> str:
     """What the text says is out of order, if it does: true today, and harmful once it is mended."""
-    found = _PASSING.search(text := text[:MAX_NOTE_CHARS].replace("’", "'"))
-    return found[1] if found and not _CONDITION.search(text[: found.end(1)]) else ""
+    if not (found := _PASSING.search(text := text[:MAX_NOTE_CHARS].replace("’", "'"))):
+        return ""
+    lasts = _NO_FAULT.search(text, found.start(), found.end() + 30) or _RECURS.match(text, found.end())
+    return "" if lasts or _CONDITION.search(text[: found.end(1)]) else found[1]
+
+
+def _is_transcript(text: str) -> bool:
+    speakers = [(first or second).lower() for first, second in _SPEAKER.findall(text)]
+    # "System: Ubuntu" above "User: deploy" is a form. In a dialogue somebody answers, or speaks twice.
+    is_dialogue = len(set(speakers)) > 1 and (len(speakers) > len(set(speakers)) or set(speakers) - _ALSO_LABELS)
+    on_one_line = [each.lower() for each in _SPEAKER_INLINE.findall(text)]
+    return bool(is_dialogue) or len(speakers) > _MAX_RAW_LINES or (len(set(on_one_line)) > 1 and len(on_one_line) > 2)
 
 
 def _is_dump(text: str) -> bool:

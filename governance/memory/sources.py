@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 MAX_BYTES = 64 * 1024
 MAX_CHARS = 2000
 _TIMES = ("observed_at", "as_of", "updated_at", "last_updated", "timestamp")
+_OF_AN_ERROR = {"error", "errors", "error_description", "ok", "success", "code", "status", "message", "detail", *_TIMES}
+_WEB_PAGE = re.compile(r"(?i)\s*<(?:!doctype html|html)\b")
 
 
 class SourceFailed(CountersignError):
@@ -49,6 +52,8 @@ def read(source: Source, key: str | None, home: Home) -> Reading:
     if len(raw) > MAX_BYTES:
         raise SourceFailed(f"its answer is over {MAX_BYTES // 1024} KB")
     text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
+    if _WEB_PAGE.match(text):  # as a lapsed login answers, with a 200
+        raise SourceFailed("it answered with a web page, not a value")
     value, dated = _value(text)
     if not (value := fold(excerpt(value, MAX_CHARS))):
         raise SourceFailed("its answer was empty")
@@ -114,11 +119,19 @@ def _value(text: str) -> tuple[str, float | None]:
         parsed = json.loads(text, parse_float=str, parse_int=str)  # 49.00 stays 49.00
         if not isinstance(parsed, dict):
             return "; ".join(_pairs(parsed, "")), None
+        if _reports_failure(parsed):
+            raise SourceFailed("it answered with an error")
         times = {name: parse_time(parsed[name]) for name in _TIMES if name in parsed}
         rest = {name: value for name, value in parsed.items() if not times.get(name)} or parsed
         return "; ".join(_pairs(rest, "")), next(filter(None, times.values()), None)
     except (ValueError, RecursionError):
         return text, None
+
+
+def _reports_failure(answer: dict[str, Any]) -> bool:
+    """Not by `status`: a payment's may truly be "failed"."""
+    says_so = answer.get("error") or answer.get("errors") or False in (answer.get("ok"), answer.get("success"))
+    return bool(says_so) and {name for name, value in answer.items() if value is not None} <= _OF_AN_ERROR
 
 
 def _pairs(value: Any, path: str) -> Iterator[str]:

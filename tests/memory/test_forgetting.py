@@ -91,3 +91,8 @@ def test_patrol_can_still_compare_and_revert_after_a_purge(world):
     soul.write_text("Be kind.\n")
     world.run("run", "drift")
     assert "The phrase is [redacted]." in world.run("pending") and SECRET.encode() not in world.stored_bytes()
+
+
+def test_a_blank_source_forgets_nothing(world):
+    world.run("remember", "The office is in Berlin.")
+    assert world.attempt("forget", "--source", " ").code == 1 and len(world.json("memory", "list")) == 1

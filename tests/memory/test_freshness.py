@@ -230,3 +230,24 @@ def test_the_drill_asks_the_agent_itself_on_request(world, source, scout, habit)
     )
     lines = world.attempt("drill", "freshness", "--ask", "--wait", "1").out.splitlines()
     assert [each[:4] for each in lines if "scout" in each] == ["pass" if habit == "careful" else "FAIL"] * 3
+
+
+def test_a_reading_that_the_operator_verified_still_gives_way_to_a_later_one(world, source, scout):
+    source.values["lisbon"] = "2027-03-14"
+    world.run("verify", scout.post("lookup", domain="travel", key="lisbon", session="s")["id"])
+    draft = scout.draft(DRAFT, session="s")
+    source.values["lisbon"] = "2027-03-21"
+    scout.post("lookup", domain="travel", key="lisbon")
+    assert "has changed" in world.run("why", draft) and ids(scout, "lisbon") == ["M2"]
+    age(world, 2)
+    assert ids(scout, "lisbon") == ids(scout, "lisbon") == ["M2"] and stored(world, "M1").state == "live"
+
+
+def test_an_error_or_a_login_page_sent_as_a_success_supersedes_nothing(world, source, scout, flight):
+    age(world, 2)
+    for answer in ({"error": "rate limited", "code": 429}, {"ok": False}, "<!DOCTYPE html><h1>Sign in</h1>"):
+        source.values["lisbon"] = answer
+        assert [(each["text"], each["status"]) for each in recall(scout, WHEN)] == [(FLIGHT, "stale")]
+    source.values["lisbon"] = {"status": "cancelled", "error": None}
+    assert recall(scout, WHEN)[0]["text"] == "lisbon: status: cancelled"
+    assert "What replaced it stands: M2" in world.run("forget", flight)

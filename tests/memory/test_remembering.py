@@ -1,7 +1,7 @@
 import pytest
 
 from governance.errors import CountersignError
-from governance.memory import records
+from governance.memory import records, screening
 from governance.memory.records import Memory
 from tests.memory.helpers import age, consolidate, ids, injected, recall, refusal, remember, stored
 from tests.world import append, stamp
@@ -202,3 +202,30 @@ def test_a_passing_fault_becomes_no_lesson(world, model):
     model.proposes(("The browser is broken, so avoid it.", "I give up on it"))
     world.reflect()
     assert world.pending() == [] and "out of order" in world.json("rejected")[0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("text", "subject"),
+    [
+        ("Dana is unavailable on Fridays.", ""),
+        ("Revenue is down this quarter.", ""),
+        ("The invoice is broken down by month.", ""),
+        ("The blue model is unavailable in Germany.", ""),
+        ("The archive server is offline every night from 2 to 3.", ""),
+        ("The sales dashboard is down at the moment.", "The sales dashboard"),
+        ("Playwright is not installed on this machine.", "Playwright"),
+        ("The CRM is unavailable, so use the export on Fridays.", "The CRM"),
+    ],
+)
+def test_what_lasts_is_no_passing_fault(text, subject):
+    assert screening.passing_subject(text) == subject
+
+
+def test_a_form_is_no_transcript_but_a_dialogue_on_one_line_is(scout):
+    assert remember(scout, "System: Ubuntu 22.04\nUser: deploy") == "M1"
+    assert "raw transcript" in refusal(scout, "User: hi Assistant: hello User: book it Assistant: done")
+
+
+def test_a_mistyped_name_makes_no_memory_for_everybody(world, phone):
+    assert "Did you mean scout?" in phone.say("remember for scuot that Acme pays late")
+    assert "The fleet knows nothing" in phone.say("what do the agents know about Acme")
