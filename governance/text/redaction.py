@@ -33,6 +33,16 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
+# These are told by their prefix and length alone, so they are found even where letters run into them.
+_GLUED_TOKEN = re.compile(
+    r"""(?=[AGcgswx])(?:
+      sk-(?:ant-[a-z]{3,5}\d\d|proj|or-v1|svcacct)-(?=[a-z_-]{0,40}[A-Z\d])[\w-]{32,} | csa_[0-9a-f]{48}
+    | gh[pousr]_(?=[a-z]{0,35}[A-Z\d])[A-Za-z0-9]{36,} | github_pat_\w{40,} | glpat-[\w.-]{19,}[\w-]
+    | sk_live_[A-Za-z0-9]{24,} | whsec_[A-Za-z0-9+/=]{32,} | xox[abeprs]-\d[\w-]{20,}
+    | AIzaSy[\w-]{33}(?![\w-]) | GOCSPX-[\w-]{20,} | (?<=[a-z])AKIA[A-Z0-9]{16}(?![\w+/=])
+    )""",
+    re.VERBOSE | re.ASCII,
+)
 _RANDOM_PART = re.compile(r"[a-z][A-Z]|[A-Z\d]{16}|(?=[^\W_]{0,40}(?:\d[A-Za-z]|[A-Za-z]\d))[^\W_]{8}")
 _BOT_TOKEN = re.compile(r"\d(?<!\d\d)\d{4,11}(?::|%3[Aa])[\w-]{30,}", re.ASCII)
 _WEBHOOK = re.compile(r"(hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/)[\w/-]{16,}")
@@ -156,7 +166,7 @@ def _redact_tokens(text: str, shape: bytes) -> str:
     while (run := shape.find(b"x" * 15, copied)) >= 0:
         start = max(copied, text.rfind(" ", copied, run))
         end = text.find(" ", run) % (len(text) + 1)
-        word = _TOKEN.sub(_redact_token, text[start:end])
+        word = _GLUED_TOKEN.sub(MARKER, _TOKEN.sub(_redact_token, text[start:end]))
         pieces += [text[copied:start], _BOT_TOKEN.sub(MARKER, word) if ":" in word or "%" in word else word]
         copied = end
     return "".join([*pieces, text[copied:]])
