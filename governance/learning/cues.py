@@ -26,7 +26,7 @@ _POLITE = r"(?:(?:please|pls|just|and|but|also|so|then|now|remember to|be sure t
 _NOT_AN_ORDER = (
     r"mind|again\b\W*$|have|had|has|been|was|were|is|did|got|gets|saw|seen|said|heard|thought|knew|known|made|went"
     r"|gone|took|told|felt|found|ran|came|done|meant|gonna|going|would|will|the|a|an|in|on|at|so|too|before|good"
-    r"|nice|happy|glad|great|fun|better|true|false|\w+(?<!e)(?<!mb)ed|\w{3,}ing|\w+[^\Wsuai]s"
+    r"|here|there|up|full|nice|happy|glad|great|fun|better|true|false|\w+(?<!e)(?<!mb)ed|\w{3,}ing|\w+[^\Wsuai]s"
     r"|for|to|with|of|as|by|from|or|and|until|unless|forget that|\w*thing"
     # What a program does or fails to do, in a bug report.
     r"|(?:finish|complete|exit|end|return|load|start|stop|arrive|appear|work|fail|crash|hang|pass|respond|welcome)"
@@ -49,6 +49,68 @@ _TOLD_BEFORE = (
     r"i(?:'ve| have)? (?:already )?(?:told|asked) you (?:this )?(?:before|already|twice|(?:\w+ ){1,2}times)"
     r"|i keep telling you|how many times do i have to (?:tell you|say (?:it|this))|for the (?:last|\w+(?:th|rd)) time"
 )
+# What recurs in anybody's work. Named with no article, it means all of its kind, and so an order about it lasts.
+_KINDS = (
+    r"(?:e-?mails|messages|replies|responses|answers|reports|summaries|updates|drafts|documents|posts|newsletters"
+    r"|commits|prs|pull requests|reviews|releases|invoices|quotes|proposals|contracts|meetings|calls|bookings|flights"
+    r"|clients|customers|leads|prospects|suppliers|vendors|subject lines|weekends|holidays"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun|week)days)"
+)
+_OF_A_KIND = (
+    rf"(?:(?:all|any) )?(?:(?:your|our) )?(?!{_DEFINITE}|(?:both|some|two|three|last|other|old|my|\d+)\b)"
+    rf"(?:[\w-]+ )?{_KINDS}"
+)
+_PLEASE = r"(?:,? (?:please|pls|thanks))?\W*$"
+_NO_OCCASION = (
+    r"(?!.*\b(?:this|these|those|it|them|yet|now|already|tomorrow|yesterday|while|until|but|so|why|attached"
+    r"|by (?:\d|noon|\w+day\b|the end|eod)|(?:next|last) \w+|on \w+day\b)\b)"
+)
+_NOTHING_DEFINITE = rf"{_NO_OCCASION}(?!.*\b(?:the|that|anything|first|just)\b)"
+_OF_KINDS = (
+    rf"(?:don'?t|do not) (?!(?:{_NO_NEED}|forget|bother)\b){_NO_OCCASION}(?!.*\bthat\b)\w+ [\w' -]{{3,60}} "
+    rf"(?:in|on) {_OF_A_KIND}{_PLEASE}",
+    rf"(?:no|avoid|i don'?t want) (?!(?:new|news|more|errors?|issues?|problems?|changes?|luck|sign|word)\b)"
+    rf"{_NOTHING_DEFINITE}[\w -]{{3,40}} (?:in|when \w+ing(?: to)?) {_OF_A_KIND}(?:, ever)?{_PLEASE}",
+    rf"(?:use|prefer) {_NOTHING_DEFINITE}[^,]{{3,60}} (?:in|for|with) {_OF_A_KIND}{_PLEASE}",
+    rf"(?:don'?t|do not|only) (?!(?:{_NO_NEED}|forget|bother)\b){_NO_OCCASION}\w+ {_OF_A_KIND} "
+    r"(?:(?:before|after) (?:\d|noon)|during (?!the)|outside|at night|on \w+s\b|with \w+s\b)",
+    rf"(?:{_OF_A_KIND}(?: (?:to|for) {_KINDS})?|(?:every|each) (?:\w+ )?(?:e-?mail|reply|report|commit|pr|invoice)) "
+    rf"(?<!clients )(?<!customers ){_NO_OCCASION}(?:needs? an? |(?:must|should|needs? to|ha(?:ve|s) to) (?:not )?"
+    r"(?:have an?|include|contain|state|mention|cite|carry|use|(?:start|end|open|close) with"
+    r"|be (?:in (?!the)|under|short|brief|plain|polite|formal|signed|written|no )))",
+    rf"when (?:you \w+|\w+ing) (?:to |with )?{_OF_A_KIND}, {_POLITE}{_VERB}",
+    r"(?:if|when|whenever) (?:an? (?:\w+ )?(?:customer|client|lead|supplier|vendor)|someone|anyone|somebody) "
+    rf"(?:asks|wants|requests|complains)\b(?![^,]*\b{_DEFINITE})[^,]{{0,80}}, "
+    rf"{_POLITE}(?:{_VERB}|forward|escalate|offer)",
+    rf"(?:remember|don'?t forget) to {_NO_OCCASION}.{{3,100}} "
+    rf"(?:before (?:committing|pushing|merging|sending|deploying)|when (?:you \w+|\w+ing) {_OF_A_KIND})\W*$",
+    rf"(?:remember|keep in mind)(?::| that|,) {_NO_OCCASION}(?:we (?!(?:have|need|are|were|\w+ed)\b|.* at )|{_OF_A_KIND} "
+    r"(?!(?:are|were) \w+ing|\w+ed\b))\w",
+    r"no more (?:emojis?|exclamation \w+|em.?dashes|bullet points|jargon|disclaimers|hashtags|apologies)",
+    r"(?:stop|quit) (?:apologi[sz]ing|hedging|rambling)\W*$|note for (?:the )?future: ?\w",
+    rf"(?:you(?:'re| are) (?:not allowed|forbidden) to|you must(?: not|n'?t) (?!have|be\b)|i don'?t want you to"
+    rf"|i(?:'d| would) (?:rather|prefer) (?:that )?you (?:didn'?t|don'?t|not)) ?"
+    rf"{_NOTHING_DEFINITE}(?!.*(?:,|\bhere))\w+ \w",
+    r"i(?:'d| would) (?:rather|prefer) (?:that )?you (?:ask|check)(?:ed)?(?: with)?(?: me)? before \w+ing "
+    rf"(?!.*\b{_DEFINITE})",
+    rf"under no circumstances?,? (?:should you |must you )?{_NO_OCCASION}(?!.*\bthat\b)\w",
+    r"call me (?!back|later|now|first)\w+, not \w+\W*$|(?:don'?t|do not) call me (?:sir|ma'?am|boss|buddy|mrs?|ms)\b",
+    rf"{_VERB} (?!.*\b(?:it|what|why|whether|if|that|which)\b).{{3,100}} every time\W*$",
+)
+# Said of the sentence before it.
+_IS_TO_LAST = re.compile(
+    rf"(?i){_POLITE}(?:(?P<recall>(?:remember|don'?t forget) (?:that|this)|keep (?:that|this) in mind)"
+    r"|always|every time|(?:that|this)(?:'s| is) (?:a|the) (?:\w+ )?rule|make (?:that|this|it) a (?:rule|habit)"
+    r"|(?:that|this) (?:goes for|applies to) (?:all|every|any) future [\w ]{3,30}"
+    rf"|(?:do (?:that|this|it) )?(?:{_LASTING})|always do (?:that|this)|do (?:that|this) every time)"
+    rf"(?: (?:{_LASTING}|for (?:the future|next time)))?{_PLEASE}"
+)
+_CAN_LAST = re.compile(
+    rf"(?i)(?!(?:i|you|it|that|this|he|she|they|there|thanks?|great|good|perfect|sorry)\b){_NO_OCCASION}"
+    r"(?!.*\b(?:was|were|had|failed|broke|\w+day at)\b)\S+ .*[^?？]$"
+)
+# "The client is angry. Keep that in mind." is news, not a rule.
+_OF_ONE_THING = re.compile(r"(?i)(?:\S+ ){0,2}(?:the|my|an?)\b|\S+ \w+ed\b")
 _ORDERS = (
     _NEVER,
     rf"(?:here |in this \w+ )?we (?!(?:never|always) (?:get|see|hit|receive|forget|seem|end up)\b){_NEVER}",
@@ -86,6 +148,7 @@ _ORDERS = (
     r"(?:it|they|(?!th(?:is|at) )[\w' -]{3,60}) (?:should|must) (?:never|always) "
     r"(?!(?:have|happen|fail|take|be (?:this|that|so|null|possible))\b|.*\b(?:but|yet|why)\b)\w",
     r"(?:every|each|any|all) [\w ]{3,40} you \w+ (?:\w+ ){0,3}(?:needs?|must|should|has to|have to) \w",
+    *_OF_KINDS,
     *other_languages.ORDERS,
 )
 _CLAUSE_START = r"(?:^|[:;,—–]\s*|\s-\s|\b(?P<joined>and|but)\s+(?=never|always|please))"
@@ -191,8 +254,25 @@ def standing_instructions(text: str) -> Iterator[tuple[str, str]]:
         listed = _listed_instructions(said[-1], lines[at:end]) if end > at else []
         if listed:
             said, at = said[:-1], end
-        yield from filter(None, map(_instruction, said))
+        yield from _instructions(said)
         yield from listed
+
+
+def _instructions(said: list[str]) -> Iterator[tuple[str, str]]:
+    pointers = [_IS_TO_LAST.match(each.replace("’", "'")) if len(each) < 80 else None for each in said]
+    for sentence, own, following in zip(said, pointers, [*pointers[1:], None], strict=False):
+        # "Remember that" is no rule without what it points to.
+        if not own and (found := _instruction(sentence) or (following and _pointed_to(sentence, following))):
+            yield found
+
+
+def _pointed_to(sentence: str, pointer: re.Match[str]) -> tuple[str, str] | None:
+    plain = sentence.replace("’", "'")
+    if len(plain) > _LONGEST_SENTENCE or _ONE_OFF.search(plain) or pasted.attribution_start(plain) is not None:
+        return None
+    start = reaction.end() if (reaction := _REACTION.match(plain)) else 0
+    is_news = pointer["recall"] and _OF_ONE_THING.match(plain, start)
+    return (_as_rule(sentence[start:]), sentence[start:]) if _CAN_LAST.match(plain, start) and not is_news else None
 
 
 def _unlisted(line: str) -> str:

@@ -35,6 +35,18 @@ STANDING = [
     "Zawsze dodawaj numer faktury.",
     "Use 24-hour times in everything you send me.",
     "Stop rounding the numbers, I need exact figures.",
+    "Please don't CC the whole team on client emails.",
+    "Don't schedule meetings before 10am.",
+    "No emojis in customer emails, please.",
+    "Every commit needs a ticket number.",
+    "When writing to customers, use their first name.",
+    "If a customer asks for a refund, forward it to me.",
+    "Remember that invoices go out on the first of the month.",
+    "You must not share pricing with leads.",
+    "Call me Sam, not Samuel.",
+    "Merk dir: Rechnungen gehen am Ersten raus.",
+    "Arrête d'utiliser des emojis.",
+    "不要再用表情符号了。",
 ]
 PASSING = [
     "Don't send the email to Dana yet.",
@@ -67,6 +79,17 @@ PASSING = [
     "I told you to send it this morning.",
     "Always a pleasure, thanks!",
     "Ask Lee whether he always needs the CSV.",
+    "Please don't CC the whole team on this one.",
+    "Don't mention the delay in the emails.",
+    "Reports must be finished by Monday.",
+    "Customers need to know about the outage, draft a notice.",
+    "The client is angry. Keep that in mind.",
+    "The meeting is at 3 tomorrow. Please remember that.",
+    "Remember, we leave at six.",
+    "If someone replies, let me know.",
+    "I don't want you to write code, only a plan.",
+    "Always here to help.",
+    "别再发了，我看到了。",
 ]
 
 
@@ -84,3 +107,8 @@ def test_a_leading_no_that_forbids_stays_in_the_rule():
     assert [rule for rule, _ in standing_instructions("No vuelvas a borrar archivos.")] == [
         "No vuelvas a borrar archivos."
     ]
+
+
+@pytest.mark.parametrize("pointer", ["Please remember that.", "That's a rule.", "Always.", "Do that from now on."])
+def test_a_sentence_can_be_made_a_rule_by_the_next(pointer):
+    assert list(standing_instructions(f"Dates go in ISO format. {pointer}")) == [("Dates go in ISO format.",) * 2]
