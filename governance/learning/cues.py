@@ -84,7 +84,8 @@ _OF_KINDS = (
     rf"{_POLITE}(?:{_VERB}|forward|escalate|offer)",
     rf"(?:remember|don'?t forget) to {_NO_OCCASION}.{{3,100}} "
     rf"(?:before (?:committing|pushing|merging|sending|deploying)|when (?:you \w+|\w+ing) {_OF_A_KIND})\W*$",
-    rf"(?:remember|keep in mind)(?::| that|,) {_NO_OCCASION}(?:we (?!(?:have|need|are|were|\w+ed)\b|.* at )|{_OF_A_KIND} "
+    rf"(?:remember|keep in mind)(?::| that|,) {_NO_OCCASION}"
+    rf"(?:we (?!(?:have|need|are|were|\w+ed)\b|.* at )|{_OF_A_KIND} "
     r"(?!(?:are|were) \w+ing|\w+ed\b))\w",
     r"no more (?:emojis?|exclamation \w+|em.?dashes|bullet points|jargon|disclaimers|hashtags|apologies)",
     r"(?:stop|quit) (?:apologi[sz]ing|hedging|rambling)\W*$|note for (?:the )?future: ?\w",

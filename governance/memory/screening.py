@@ -16,7 +16,8 @@ _ALSO_LABELS = {"system", "user", "tool"}
 _SPEAKER_INLINE = re.compile(r"\b(User|Human|Assistant): ")
 _PROMPT = re.compile(r"(?m)^\s*(?:\$ |PS [A-Z]:\\[^>\n]*> |[\w.-]+@[\w.-]+:[^\s$#]*[$#] |>>> )\S")
 _RAW_LINE = re.compile(
-    r"(?m)^\s*(?:total \d+$|[-dl][-rwxsStT]{9}[ @+.]|\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d|\[?(?:DEBUG|INFO|WARN(?:ING)?|ERROR)\b"
+    r"(?m)^\s*(?:total \d+$|[-dl][-rwxsStT]{9}[ @+.]|\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d"
+    r"|\[?(?:DEBUG|INFO|WARN(?:ING)?|ERROR)\b"
     r"|at [\w.$<>]+ ?\(.*\)|File \".*\", line \d|npm (?:ERR!|WARN|error|warn)|@@ -\d|diff --git |[0-9a-f]{7,64}\s\s*\S"
     r"|\S+(?:[ \t]{2,}\S+(?: \S+)*){3,}\s*$)"
 )
@@ -37,7 +38,7 @@ _PASSING = re.compile(
 )
 # The same words say what lasts: a timetable, a figure that fell, a breakdown, where something is not sold.
 _NO_FAULT = re.compile(
-    r"(?i:(?:revenue|sales|profits?|prices?|costs?|margins?|traffic|churn|rates?|usage|shares|spend)"
+    r"(?i:(?:revenue|sales|profits?|prices?|costs?|margins?|traffic|churn|rates?|usage)"
     r" (?:is|are|was) (?:\w+ )?down|broken (?:into|up|out|down (?:by|into|per|as)|on arrival|in transit))\b"
     r"|(?i:unavailable|not working|n't working) (?:in|at|for|with) [A-Z][a-z]+(?! (?i:right )?now)\b"
 )

@@ -1,7 +1,5 @@
 """A session as pieces of work: a request, the tools that it took, and what went wrong on the way."""
 
-import json
-import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -10,17 +8,24 @@ from governance.learning import cues
 from governance.learning.entries import context_entry, operator_entry
 from governance.learning.passages import Entry
 from governance.runtimes.turns import Turn
-from governance.text.normalise import clip, fold, words
+from governance.skills import steps
+from governance.text.normalise import clip, fold
 from governance.text.topic import topic
 
 FEWEST_STEPS = 2
 _MOST_STEPS, _MOST_NOTED = 60, 4
 _BOOKKEEPING = re.compile(r"(?i)todo|update_plan|^task(?:create|update|list)|tool_?search")
-_SUBCOMMAND = re.compile(r"[a-z][a-z:-]{1,20}")
-_PRELUDE = re.compile(r"^(?:\s*(?:cd \S+|export \S+|source \S+)\s*(?:&&|;))*\s*(?:\w+=\S*\s+|sudo\s+)*")
 _OPENS_WITH_A_CORRECTION = re.compile(
     r"(?i)\W*(?:no|nope|wait|stop|wrong|not|don'?t|do not|never|always|actually|you|that)\b"
 )
+_PRAISE = re.compile(
+    r"(?i)\W*(?:(?:that|this|it)(?:['’]s| is| was| looks)? (?:\w+ly |very )?"
+    r"(?:great|good|perfect|fine|right|work(?:s|ed))"
+    r"|you(?:['’]re| are)? (?:nailed|rock|the best|a star|right)|not bad|no (?:problem|worries|changes))\b"
+    r"(?!.*\b(?:but|though|except|never|always|next time)\b)"
+)
+_ONCE_MORE = re.compile(r"(?i)\W*(?:please )?\w+ (?:it |that )?again(?:,? please)?\W*")
+_AGAIN = re.compile(r"(?i)\bagain\b")  # which is how repeated work is asked for
 
 
 @dataclass(slots=True)
@@ -61,14 +66,17 @@ def of_session(session_id: str, turns: Iterable[Turn]) -> Iterator[Episode]:
 def _continues(episode: Episode, turn: Turn) -> bool:
     text = turn.text[:2000]
     is_correction = _OPENS_WITH_A_CORRECTION.match(text) or any(cues.standing_instructions(text))
-    is_short_objection = cues.weight(text) >= cues.CORRECTING and not topic(text) >= episode.topic
-    return bool(episode.steps) and bool(
-        cues.weight(text) == 0 or is_correction or (is_short_objection and len(text) < 200)
-    )
+    is_short_objection = cues.weight(_AGAIN.sub("", text)) >= cues.CORRECTING and not topic(text) >= episode.topic
+    return bool(episode.steps) and bool(_is_content(text) or is_correction or (is_short_objection and len(text) < 200))
+
+
+def _is_content(text: str) -> bool:
+    """Praise, or only "go on" or "try again": neither a correction nor new work."""
+    return cues.weight(text) == 0 or bool(len(text) < 60 and (_PRAISE.match(text) or _ONCE_MORE.fullmatch(text)))
 
 
 def _note_words(episode: Episode, turn: Turn) -> None:
-    if cues.weight(turn.text[:2000]) and len(episode.corrections) < _MOST_NOTED:
+    if not _is_content(turn.text[:2000]) and len(episode.corrections) < _MOST_NOTED:
         said = clip(fold(operator_entry(turn, episode.session_id).own_words), 300)
         episode.corrections += [said] if said else []
 
@@ -77,8 +85,10 @@ def _note_step(episode: Episode, turn: Turn) -> None:
     episode.used_a_skill |= turn.tool == "Skill" or (turn.act == "call" and "SKILL.md" in turn.text[:500])
     if _BOOKKEEPING.search(turn.tool) or len(episode.steps) >= _MOST_STEPS:
         return
-    if (step := _step(turn)) and episode.steps[-1:] != [step]:
-        episode.steps.append(step)
+    before = len(episode.steps)
+    for step in steps.of_turn(turn)[: _MOST_STEPS - before]:
+        episode.steps += [step] * (episode.steps[-1:] != [step])
+    if len(episode.steps) > before:
         episode.calls.append(
             Turn(turn.key, turn.speaker, turn.text[:3000], turn.time, turn.act, turn.call_id, turn.tool)
         )
@@ -91,24 +101,7 @@ def _note_failure(episode: Episode, turn: Turn) -> None:
         episode.failures.append(fold(context_entry("failure", turn, episode.session_id, made).text))
 
 
-def _step(turn: Turn) -> str:
-    """What was done, without what it was done to."""
-    if turn.act != "call":  # a generic transcript has only results
-        return clip(fold(turn.tool), 60) or next((word for word in words(turn.text[:100]) if word.isalpha()), "")
-    try:
-        arguments = json.loads(turn.text)
-        command = arguments.get("command") or arguments.get("cmd")
-    except (ValueError, RecursionError, AttributeError):
-        command = None
-    command = command[-1] if isinstance(command, list) and "-lc" in command else command
-    line = " ".join(map(str, command)) if isinstance(command, list) else command
-    if not isinstance(line, str) or not (parts := _PRELUDE.sub("", line[:500]).split()):
-        return clip(fold(turn.tool), 60)
-    program = os.path.basename(parts[0])[:40]
-    script = os.path.basename(parts[1])[:40] if parts[1:] and re.search(r"\.(?:py|sh|js|ts|rb)$", parts[1]) else ""
-    return " ".join(filter(None, (program, script or next((p for p in parts[1:2] if _SUBCOMMAND.fullmatch(p)), ""))))
-
-
 def _if_substantial(episode: Episode | None) -> Iterator[Episode]:
-    if episode and len(set(episode.steps)) >= FEWEST_STEPS and len(episode.topic) >= 2:
-        yield episode
+    if episode and len(set(episode.steps)) >= FEWEST_STEPS:
+        # One word will do where the steps say the rest: "Deploy".
+        yield from [episode] * (len(episode.topic) >= (1 if steps.telling(episode.steps)[1:] else 2))

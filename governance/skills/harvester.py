@@ -80,7 +80,8 @@ class Harvester:
                 return f"proposed as {row['proposal_id']}"
             if len(workflow.episodes) < 2 * len(row["occurrences"]):  # twice the evidence earns another draft
                 return str(row["outcome"])
-        if skill := next((each for each in others if each.covers(workflow.topic)), None):
+        subjects, steps = [workflow.topic, *(each.topic for each in workflow.shown)], workflow.telling_steps
+        if skill := next((each for each in others if any(each.covers(one, steps) for one in subjects)), None):
             return f"covered by the skill {skill.name}"
         return "covered by a skill that it used" * (
             2 * sum(e.used_a_skill for e in workflow.episodes) >= len(workflow.episodes)

@@ -3,7 +3,7 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
@@ -24,19 +24,28 @@ _FOLDERS = {
     "generic": (".agents/skills", "skills"),
 }
 _FRONT_MATTER = re.compile(r"(?s)\A\s*---\s*\n(.{0,8000}?)\n---")
-_COVERS = 0.6
+_COVERS, _ALL_BUT_A_WORD = 0.6, 0.75
+_SEARCHED_CHARS = 50_000
 
 
 @dataclass(frozen=True, slots=True)
 class Installed:
     name: str
     description: str
+    text: str = field(default="", repr=False)
 
-    def covers(self, subject: set[str]) -> bool:
-        """Whether it is said to be for most of what those requests have in common."""
-        shared = subject & topic(f"{self.name} {self.description}")
-        return len(shared) >= max(min(2, len(subject)), _COVERS * len(subject), 1) or (
-            len(named := topic(self.name)) >= 2 and named <= subject
+    def covers(self, subject: set[str], steps: list[str]) -> bool:
+        """Whether it is said to be for what those requests have in common, or is about them and gives their steps."""
+        named, described = topic(self.name), topic(self.description)
+        shared, given = subject & (named | described), sum(step.lower() in self.text for step in steps)
+        return (
+            len(shared) >= max(2, _COVERS * len(subject))
+            or (bool(subject) and subject == named)
+            or any(
+                len(each) >= 2 and len(each & subject) >= max(2, _ALL_BUT_A_WORD * len(each))
+                for each in (named, described)
+            )
+            or (bool(shared) and given >= max(2, _COVERS * len(steps)))
         )
 
 
@@ -46,16 +55,17 @@ def folder_for(agent: Agent) -> Path:
 
 def of_agent(agent: Agent) -> list[Installed]:
     folders = (agent.workspace / os.path.expanduser(os.path.expandvars(each)) for each in _FOLDERS[agent.runtime])
-    return [_read(path) for folder in folders for path in sorted(folder.glob("*/[Ss][Kk][Ii][Ll][Ll].md"))]
+    patterns = [f"{levels}[Ss][Kk][Ii][Ll][Ll].md" for levels in ("*/", "*/*/")]  # some are sorted into groups
+    return [_read(path) for folder in folders for pattern in patterns for path in sorted(folder.glob(pattern))]
 
 
 def _read(path: Path) -> Installed:
     """One that cannot be parsed still has its name, and its first lines."""
-    description = ""
+    description = text = ""
     with suppress(OSError, CountersignError):
         text = files.decode(files.read(path))[0].replace("\r\n", "\n")
         description = text[:600]
         with suppress(yaml.YAMLError, AttributeError, TypeError, RecursionError):
             written = yaml.load(_FRONT_MATTER.match(text)[1], yaml.BaseLoader).get("description")  # type: ignore[index]
             description = written if isinstance(written, str) else description
-    return Installed(fold(path.parent.name), clip(fold(redact(description)), 1024))
+    return Installed(fold(path.parent.name), clip(fold(redact(description)), 1024), text[:_SEARCHED_CHARS].lower())

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from governance.skills import steps
 from governance.skills.episodes import Episode
-from governance.text.topic import overlap
+from governance.text.topic import overlap, topic
 
 LIKE_REQUESTS, LIKE_STEPS = 0.4, 0.6
 MOST_OCCURRENCES = 4  # that a model is shown
-# Nearly any task reads and edits files, so these steps alone say nothing without very like requests.
-_ORDINARY_STEPS = frozenset("read edit multiedit write grep glob ls cat rg sed find apply_patch agent task".split())
-_VERY_LIKE_REQUESTS = 0.7
+_VERY_LIKE_REQUESTS, _VERY_LIKE_STEPS = 0.7, 0.75
+_ANY_REQUEST = topic("send make check get run write create find look update add fix show give put tell last today")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +28,12 @@ class Workflow:
         """The words that most of its requests share."""
         counts = Counter(word for each in self.episodes for word in each.topic)
         return {word for word, count in counts.items() if count >= max(2, len(self.episodes) / 2)}
+
+    @property
+    def telling_steps(self) -> list[str]:
+        """Those that every occurrence took."""
+        first, *rest = self.episodes
+        return [step for step in steps.telling(first.steps) if all(step in each.steps for each in rest)]
 
     @property
     def shown(self) -> list[Episode]:
@@ -52,9 +58,19 @@ def find(episodes: Iterable[Episode]) -> list[Workflow]:
     return sorted((each for each in found if each.sessions >= 2), key=lambda each: -each.sessions)
 
 
-def are_alike(topic: set[str], steps: list[str], other_topic: set[str], other_steps: list[str]) -> bool:
-    if (in_words := overlap(topic, other_topic)) < LIKE_REQUESTS:
+def are_alike(subject: set[str], done: list[str], other_subject: set[str], other_done: list[str]) -> bool:
+    """The more the steps tell, the less the words have to."""
+    if not (shared := subject & other_subject):
         return False
-    is_ordinary = all(step.lower().partition(" ")[0] in _ORDINARY_STEPS for step in {*steps} & {*other_steps})
-    in_steps = SequenceMatcher(None, steps, other_steps, autojunk=False).ratio()
-    return in_steps >= LIKE_STEPS and (in_words >= _VERY_LIKE_REQUESTS or not is_ordinary)
+    telling = steps.telling(done), steps.telling(other_done)
+    if shared - _ANY_REQUEST and min(map(len, telling)) >= 2 and _likeness(*telling) >= _VERY_LIKE_STEPS:
+        return True
+    is_ordinary = all(map(steps.is_ordinary, {*done} & {*other_done}))
+    in_words = overlap(subject, other_subject)
+    return in_words >= (_VERY_LIKE_REQUESTS if is_ordinary else LIKE_REQUESTS) and (
+        _likeness(done, other_done) >= LIKE_STEPS
+    )
+
+
+def _likeness(one: list[str], other: list[str]) -> float:
+    return SequenceMatcher(None, one, other, autojunk=False).ratio()
