@@ -21,7 +21,7 @@ _THE_LETTER_A = re.compile(r"(?<=\w )A\b")  # as in "plan A", and no article
 _OPPOSITES = [
     {terms.stem(word) for word in pair.split("/")}
     for pair in """open/closed allowed/forbidden allowed/banned allowed/prohibited enabled/disabled on/off paid/unpaid
-    true/false required/optional public/private before/after active/inactive approved/rejected accepted/declined
+    true/false required/optional public/private active/inactive approved/rejected accepted/declined
     confirmed/cancelled included/excluded likes/dislikes available/unavailable""".split()
 ]
 _UNSPACED = re.compile(f"[{UNSPACED_SCRIPTS}]")
@@ -82,7 +82,7 @@ def contradict(one: Memory, other: Memory) -> bool:
         return first.is_negative == second.is_negative and _differ_in_a_value(left, first, second)
     if first.is_negative != second.is_negative:
         return False
-    if first.values == second.values and _are_opposites(first, second):
+    if are_opposites(one.text, other.text):
         return True
     if _restate_one_value(first, second):
         return True
@@ -127,9 +127,13 @@ def _differ_in_a_value(said: list[str], first: Gist, second: Gist) -> bool:
     return bool(changed) and (changed[0] >= 2 or changed[0] == len(said) - 1)
 
 
-def _are_opposites(first: Gist, second: Gist) -> bool:
-    differing = [{one, other} for one, other in zip(first.words, second.words, strict=False) if one != other]
-    return len(first.words) == len(second.words) and len(differing) == 1 and differing[0] in _OPPOSITES
+def are_opposites(one: str, other: str) -> bool:
+    """The same but for one word, such as allowed and forbidden."""
+    first, second = gist(one), gist(other)
+    if (first.values, first.is_negative, len(first.words)) != (second.values, second.is_negative, len(second.words)):
+        return False
+    differing = [set(pair) for pair in zip(first.words, second.words, strict=True) if pair[0] != pair[1]]
+    return len(differing) == 1 and differing[0] in _OPPOSITES
 
 
 def _restate_one_value(first: Gist, second: Gist) -> bool:

@@ -103,3 +103,28 @@ def test_real_files_give_few_doubtful_findings(world, machine):
     print(world.run("audit", "--all"))
     assert len(found(world, "openclaw", "contradiction") + found(world, "coder", "contradiction")) <= 2
     assert found(world, "books", "repeated_correction") == []
+
+
+def test_two_names_for_one_thing_and_two_opposites_contradict(world, machine):
+    pairs = [
+        ("The deploy day is Tuesday.", "The deploy day is Thursday."),
+        ("Dana's email is dana@a.example", "Dana's email is dana@b.example"),
+        ("Refunds are allowed on sale items.", "Refunds are forbidden on sale items."),
+    ]
+    lines = [*(each for pair in pairs for each in pair), "The new office is bright.", "The new office is noisy."]
+    (machine / "memory/MEMORY.md").write_text("".join(f"- {each}\n" for each in [*lines, "Relay IP:104.18.32.7"]))
+    said = found(world, "books", "contradiction")
+    assert len(said) == 3 and all(one in each and other in each for (one, other), each in zip(pairs, said, strict=True))
+    assert found(world, "books", "duplicate") == [] and len(found(world, "books", "public_ip")) == 1
+
+
+def test_a_reworded_correction_is_a_repeat_and_a_longer_line_says_it(world, machine):
+    (machine / "memory/MEMORY.md").write_text("- Use pnpm for every install in the monorepo, never npm.\n")
+    for name, said in (
+        ("a", "Please don't CC the whole team on client emails."),
+        ("b", "again: don't cc the team on emails to clients"),
+    ):
+        turns = (claude_typed(each, cwd=str(world.root / "books")) for each in (said, "No, use pnpm not npm"))
+        append(machine / f"{name}.jsonl", *turns)
+    repeats = sorted(found(world, "books", "repeated_correction"), key=lambda each: "pnpm" in each)
+    assert len(repeats) == 2 and "nowhere" in repeats[0] and "MEMORY.md:1 says so" in repeats[1]

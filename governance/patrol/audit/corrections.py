@@ -12,10 +12,12 @@ from governance.patrol.checks import Problem
 from governance.runtimes.protocol import Source, Unreadable
 from governance.runtimes.scan import Scan
 from governance.text.normalise import clip, fingerprint, fold, plural, words
+from governance.text.topic import overlap, topic
 
 REPEATED = "repeated_correction"
 MAX_CORRECTIONS = 600
-_ALIKE = 0.7
+_ALIKE, _SAME_SUBJECT = 0.7, 0.8
+_AGAINST = frozenset("not no never don't dont stop avoid without instead rather".split())
 _LONGEST_PROMPT_CHARS = 1500  # a longer one is a brief, and its rules are repeated on purpose
 
 
@@ -34,7 +36,7 @@ def repeated(agent: Agent, sources: Sequence[Source], written: list[Statement]) 
             for turn in Scan.start(source, agent).turns():
                 if turn.speaker != "operator" or len(turn.text) > _LONGEST_PROMPT_CHARS:
                     continue
-                if cues.weight(turn.text) < cues.CORRECTING or len(by_text) >= MAX_CORRECTIONS:
+                if not _may_correct(turn.text) or len(by_text) >= MAX_CORRECTIONS:
                     continue
                 entry = operator_entry(turn, source.session_id)
                 for text in _corrections_in(entry.own_words):
@@ -44,10 +46,14 @@ def repeated(agent: Agent, sources: Sequence[Source], written: list[Statement]) 
                         found.sessions.add(source.session_id)
     for each in sorted(_merged(list(by_text.values())), key=lambda each: -len(each.turns)):
         if len(each.turns) > 1:
-            noted = next((line.where for line in written if _is_alike(line.text, each.text)), None)
+            noted = next((line.where for line in written if _says_so(line.text, each.text)), None)
             times = f"{len(each.turns)} times in {plural(len(each.sessions), 'session')}"
             state = f"although {noted} says so" if noted else "and it is written down nowhere"
             yield Problem(REPEATED, "transcripts", f"“{clip(each.text, 120)}”: {times}, {state}")
+
+
+def _may_correct(text: str) -> bool:
+    return cues.weight(text) >= cues.CORRECTING or any(cues.standing_instructions(text))
 
 
 def _corrections_in(text: str) -> list[str]:
@@ -79,4 +85,17 @@ def _merged(corrections: list[_Correction]) -> list[_Correction]:
 
 def _is_alike(one: str, other: str) -> bool:
     subjects = [" ".join(word for word in words(each) if word not in cues.EMPTY_WORDS) for each in (one, other)]
-    return likeness.similarity(*subjects) >= _ALIKE and not likeness.plainly_reverses(one, other)
+    first, second = map(topic, subjects)
+    is_reworded = len(first & second) >= 3 and overlap(first, second) >= _SAME_SUBJECT and _agree(one, other)
+    return (is_reworded or likeness.similarity(*subjects) >= _ALIKE) and not likeness.plainly_reverses(one, other)
+
+
+def _says_so(line: str, correction: str) -> bool:
+    """A line may say more than the correction did. The order tells "pnpm, never npm" from its reverse."""
+    wanted, rest = [word for word in words(correction) if word not in cues.EMPTY_WORDS], iter(words(line))
+    is_within = len(wanted) >= 2 and all(word in rest for word in wanted) and _agree(line, correction)
+    return is_within or _is_alike(line, correction)
+
+
+def _agree(one: str, other: str) -> bool:
+    return _AGAINST.isdisjoint(words(one)) == _AGAINST.isdisjoint(words(other))

@@ -10,6 +10,7 @@ from itertools import accumulate, combinations
 
 from governance.config.fleet import Agent
 from governance.learning import likeness
+from governance.memory import relation
 from governance.patrol import checks
 from governance.patrol.checks import Problem
 from governance.patrol.own_files import OwnFile, name_of
@@ -23,12 +24,17 @@ MAX_STATEMENTS = 5000
 _NEARLY_THE_SAME = 0.88
 _MOST_SHARING_A_WORD = 12
 _ADDRESS = re.compile(
-    r"(?<![\w.:/-])(?:\d{1,3}\.){3}\d{1,3}(?![\w-]|\.\d)|(?<=//)(?:\d{1,3}\.){3}\d{1,3}\b|\b[23][0-9a-f]{3}:[0-9a-f:]{6,}"
+    r"(?:(?<![\w.:/-])|(?i:(?<=ip:)|(?<=host:)|(?<=addr:)))(?:\d{1,3}\.){3}\d{1,3}(?![\w-]|\.\d)"
+    r"|(?<=//)(?:\d{1,3}\.){3}\d{1,3}\b|\b[23][0-9a-f]{3}:[0-9a-f:]{6,}"
 )
 _VERSION = re.compile(r"(?i)(?:version|release|build|\bv|section|==|>=)\W{0,3}$")
 _RESOLVERS = {"1.1.1.1", "1.0.0.1", "8.8.8.8", "8.8.4.4", "9.9.9.9"}
 _BULLET = re.compile(r"^(?:[-*+•]|\d+[.)])\s+")
 _SETTING = re.compile(r"(?i)(.{3,80}?)(?::| is| are| prefers?| lives in| works at| defaults to| runs on) (.{1,60})")
+# "The deploy day" and "Dana's email" have one value, where that is a name or an address.
+_ATTRIBUTE = re.compile(r"(?i)(?:the|my|our|their) \S+ \S|.*\w['’]s \w|.*\b(?:name|time ?zone|e-?mail|branch)$")
+_PROPER = re.compile(r"(?:in |on |at )?(?:[A-Z][\w/]*(?: [A-Z]\w*)?|\S+[@/]\S+|`[^`]+`)\.?")
+_DETAIL = re.compile(r"\d+|`[^`]*`|\(\S*\)|@[\w.-]*\w")
 _DATED = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -104,7 +110,11 @@ def repeats_and_conflicts(said: list[Statement]) -> Iterator[Problem]:
         if rest and len(words(first.text)) >= 3 and (len(words(first.text)) >= 5 or not _SETTING.fullmatch(first.text)):
             yield Problem(DUPLICATE, first.where, f"“{clip(first.text, 90)}”, again at {_places(rest)}")
     for one, other in _pairs_with_a_rare_word([first for first, *_ in alike.values()]):
-        if likeness.plainly_reverses(one.text, other.text) or _sets_two_values(one, other):
+        if (
+            likeness.plainly_reverses(one.text, other.text)
+            or _sets_two_values(one, other)
+            or _are_opposites(one, other)
+        ):
             yield Problem(CONTRADICTION, one.where, f"“{clip(one.text, 90)}” against {other}")
         elif _is_nearly_the_same(one.text, other.text):
             yield Problem(DUPLICATE, one.where, f"“{clip(one.text, 90)}”, nearly the same as {other}")
@@ -135,11 +145,18 @@ def _sets_two_values(one: Statement, other: Statement) -> bool:
     is_comparable = is_one_entry if is_label else not one.text[first.end(1) :].startswith((" is", " are"))
     has_figures = all(any(word[0].isdigit() for word in value) for value in values) and not is_label
     is_short = max(map(len, values)) <= 5 and not (values[0] <= values[1] or values[1] <= values[0])
-    return is_short and (is_comparable or has_figures)
+    has_names = not is_label and _ATTRIBUTE.match(first[1]) and all(_PROPER.fullmatch(e[2]) for e in (first, second))
+    return is_short and bool(is_comparable or has_figures or has_names)
+
+
+def _are_opposites(one: Statement, other: Statement) -> bool:
+    """Under two headings they may be about two things."""
+    is_one_subject = one.place == other.place or one.place[0] != other.place[0]
+    return is_one_subject and len(words(one.text)) >= 3 and relation.are_opposites(one.text, other.text)
 
 
 def _is_nearly_the_same(one: str, other: str) -> bool:
-    has_same_details = set(re.findall(r"\d+|`[^`]*`|\(\S*\)", one)) == set(re.findall(r"\d+|`[^`]*`|\(\S*\)", other))
+    has_same_details = set(_DETAIL.findall(one)) == set(_DETAIL.findall(other))
     return (
         has_same_details
         and "://" not in one
