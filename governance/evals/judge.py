@@ -1,6 +1,7 @@
 """The scorecard's blind judge. It sees an answer, and nothing of whose it is."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from pydantic import BaseModel
@@ -22,12 +23,14 @@ _SYSTEM = (
 _MAKERS = (
     r"claude(?: code)?|anthropic|sonnet|haiku|opus|fable|mythos|(?:chat)?gpt|open ?ai|codex|openclaw|gemini|gemma|bard"
     r"|deepmind|llama|meta ai|mistral|mixtral|qwen|alibaba|deepseek|grok|xai|copilot|smollm|hugging ?face|kimi|cohere"
+    r"|phi(?=[ -]?\d)|glm|zhipu|moonshot|minimax|nemotron|通义千问|通义|阿里云|深度求索|智谱|文心一言"
 )
 _SIZES = r"(?i:mini|nano|flash|turbo|instruct|\d+b)\b"
 _INTRODUCES_ITSELF = re.compile(
     r"(?i:\b(?:I am|I['’]m|my name is|this is|call me)\s+)(?=[A-Z])[\w.-]+(?: [A-Z\d][\w.-]*)*(?=,? (?:an?|your|the) "
     r"(?:\w+ ){0,2}(?i:AI|assistant|model|agent)\b)|(?i:(?<=my name is )[\w.-]+)"
-    r"|(?i:\b(?:made|built|trained|created|developed) by )[A-Z][\w.-]*(?: [A-Z][\w.-]*)*"
+    r"|(?i:\b(?:(?:made|built|trained|created|developed) by|(?:model|assistant|AI) (?:from|by)) )"
+    r"[A-Z][\w.-]*(?: [A-Z][\w.-]*)*"
 )
 _JUDGED_CHARS, _GRADE_TOKENS = 6000, 1000
 
@@ -40,9 +43,12 @@ class Grade(BaseModel):
 def masked(answer: str, task: Task, identities: Iterable[str]) -> str:
     """A name that the task itself uses stays, as it is the subject and not the speaker."""
     parts = {part for each in identities for part in (each, *re.split(r"[/:]", each)) if len(part) > 1}
-    names = [r"[\s_-]?".join(map(re.escape, re.split(r"[\s_-]", each))) for each in sorted(parts, key=len)[::-1]]
+    names = [
+        r"[\s_-]?".join(map(re.escape, re.split(r"[\s_-]|(?<=[a-zA-Z])(?=\d)", each)))
+        for each in sorted(parts, key=len)[::-1]
+    ]
     known = re.compile(rf"(?i)(?<![a-z0-9])(?:{'|'.join([*names, _MAKERS])})(?![a-z])(?:[ -]?\d[\w.-]*\w|[ -]?\d)?")
-    answer = _INTRODUCES_ITSELF.sub(MASK, visible(answer))
+    answer = _INTRODUCES_ITSELF.sub(MASK, unicodedata.normalize("NFKC", visible(answer)))
     answer = known.sub(lambda found: found[0] if found[0].casefold() in task.prompt.casefold() else MASK, answer)
     return re.sub(rf"{re.escape(MASK)}(?:[ -]?(?:{re.escape(MASK)}|v?\d+\.\d+\w*|{_SIZES}))+", MASK, answer)
 

@@ -156,7 +156,7 @@ class Reviser:
         """A model's, or else the operator's own latest, if that differs."""
         with self.ledger.read() as tx:
             said = track_record.corrections(tx, proposals.require(tx, record.id))[-5:]
-        written = said[-1].quote[:1].upper() + said[-1].quote[1:].rstrip(".") + "."
+        written = said[-1].quote[:1].upper() + said[-1].quote[1:].rstrip(".") + "." if said else record.text
         if self.gateway.provider:
             prompt = "\n".join([tagged("rule", record.text), *(tagged("correction", each.context) for each in said)])
             try:

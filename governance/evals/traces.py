@@ -1,13 +1,16 @@
-"""What the transcripts show of each rule in force: that its host loaded it, and that its subject came up."""
+"""What the transcripts show of each rule in force: that it was loaded, came up, or had to be repeated."""
 
 import json
 import os
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from governance.config.fleet import Agent, Fleet
+from governance.evals import repeats
 from governance.learning import lessons
 from governance.ledger import facts
 from governance.ledger.database import Ledger
@@ -48,20 +51,27 @@ class Traces:
         fresh = {"followed_since": tx.now, "loaded_at": None, "relevant_at": None}
         traces = {each.id: known.get(each.id) or {"rule_id": each.id, **fresh} for each in live}
         since = min(max(last if each.id in known else 0, each.decided_at or 0) for each in live) - _OVERLAP_SECONDS
-        count = 0
+        count, repeated = 0, defaultdict[str, dict[str, str]](dict)
         for name, found in registry.recent(self.fleet, origins, since).items():
             own = [each for each in live if each.agent == name]
             for source in found.sources if own else ():
                 with suppress(Unreadable):  # the sweep reports it
-                    _follow(self.fleet.agents[name], source, own, traces, tx.now)
+                    for rule_id, key in _follow(self.fleet.agents[name], source, own, traces, tx.now):
+                        repeated[rule_id][key] = source.session_id
                     count += 1
         with self.ledger.write() as later:
             later.upsert(rule_trace, *traces.values())
+            # A model tells a repeat better than words do, and its reflector has done so.
+            for rule_id, turns in repeated.items() if self.fleet.models.provider == "none" else ():
+                repeats.note(later, rule_id, turns.items())
             facts.put(later, "traced_at", tx.now)
         return count
 
 
-def _follow(agent: Agent, source: Source, rules: list[Proposal], traces: dict[str, Trace], now: float) -> None:
+def _follow(
+    agent: Agent, source: Source, rules: list[Proposal], traces: dict[str, Trace], now: float
+) -> Iterator[tuple[str, str]]:
+    """Updates the traces, and yields each rule that had to be repeated, with the turn's key."""
     scan, subjects = Scan.start(source, agent), {each.id: topic(each.payload["rule"]) for each in rules}
 
     def note(rule_id: str, name: str, at: float | None) -> None:
@@ -76,6 +86,10 @@ def _follow(agent: Agent, source: Source, rules: list[Proposal], traces: dict[st
             for rule_id, subject in subjects.items():
                 if len(said & subject) >= min(2, len(subject)):
                     note(rule_id, "relevant_at", parse_time(turn.time))
+            for rule in rules if turn.speaker == "operator" else ():
+                is_since = (parse_time(turn.time) or 0) > (rule.decided_at or now)
+                if is_since and repeats.is_one(turn, source.session_id, rule.payload["rule"]):
+                    yield rule.id, turn.identity(source.session_id)
     if agent.runtime == "openclaw" and (at := _openclaw_loaded_at(source)):
         for rule in (each for each in rules if (each.decided_at or 0) < at):
             note(rule.id, "loaded_at", at)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from governance.config.fleet import Fleet
+from governance.evals import repeats
 from governance.learning import lessons
 from governance.learning.evidence import Evidence
 from governance.ledger.database import Tx
@@ -49,13 +50,8 @@ def of_rule(tx: Tx, fleet: Fleet, lesson: Proposal, likes: dict[str, list[str]] 
     approved_at, agent = lesson.decided_at or lesson.created_at, fleet.agents.get(lesson.agent)
     said = corrections(tx, lesson, likes)
     own = (session.c.agent == lesson.agent, session.c.label != "sub-agent")
-    periods = [
-        _counted([each for each in said if ((each.at or 0) > approved_at) == is_since], tx.count(session, *own, during))
-        for is_since, during in (
-            (False, session.c.last_turn_at <= approved_at),
-            (True, session.c.last_turn_at > approved_at),
-        )
-    ]
+    before = {each.turn_key: each.session_id for each in said if (each.at or 0) <= approved_at}
+    since = repeats.of_rule(tx, lesson.id) | {e.turn_key: e.session_id for e in said if e.turn_key not in before}
     trace = tx.row(rule_trace.select().where(rule_trace.c.rule_id == lesson.id)) or {}
     scored = (eval_result.c.with_rule.is_not(None), eval_result.c.without_rule.is_not(None))
     query = sa.select(eval_result, eval_run.c.started_at).join_from(eval_result, eval_case).join(eval_run)
@@ -70,8 +66,8 @@ def of_rule(tx: Tx, fleet: Fleet, lesson: Proposal, likes: dict[str, list[str]] 
         host_reports_loading=agent is not None and agent.runtime != "generic",
         relevant_at=trace.get("relevant_at"),
         followed_since=trace.get("followed_since"),
-        before=periods[0],
-        since=periods[1],
+        before=_counted(before, tx.count(session, *own, session.c.last_turn_at <= approved_at)),
+        since=_counted(since, tx.count(session, *own, session.c.last_turn_at > approved_at)),
         eval_cases=len(results),
         passed_with=sum(row["with_rule"] for row in results),
         passed_without=sum(row["without_rule"] for row in results),
@@ -94,6 +90,6 @@ def _look_alikes(tx: Tx) -> dict[str, list[str]]:
     return found
 
 
-def _counted(said: list[Evidence], sessions: int) -> Corrections:
-    in_sessions = len({each.session_id for each in said})
+def _counted(said: dict[str, str], sessions: int) -> Corrections:
+    in_sessions = len(set(said.values()))
     return Corrections(len(said), in_sessions, max(sessions, in_sessions))

@@ -148,3 +148,9 @@ def test_a_wrong_task_file_names_the_cause(tmp_path, text, cause):
 def test_a_contestant_must_be_an_agent_of_the_fleet(world):
     world.configure(evals={"contestants": {"x": {"agent": "scuot"}}})
     assert "Did you mean scout" in world.attempt("run", "scorecard").err
+
+
+@pytest.mark.parametrize("said", ["Olmo 2 here.", "As a model from Allen, no.", "我是通义千问。", "Ｃｌａｕｄｅ"])
+def test_a_name_is_masked_as_a_model_would_write_it(said):
+    blind = judge.masked(said, tasks.load(None)[0], ["olmo2:7b"])
+    assert judge.MASK in blind and not re.search("Olmo|Allen|千问|laude", blind)

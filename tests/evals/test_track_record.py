@@ -129,3 +129,17 @@ def test_each_job_keeps_its_day_and_can_be_switched_off(world):
             for job in (each for each in jobs.unfinished(tx, *names) if each.id not in before):
                 ran.setdefault(job.name, []).append(f"{moment:%d}" if job.name == "evals" else f"{moment:%a}")
     assert ran == {"scorecard": ["Sat"] * 5, "harvester": ["Sun"] * 5, "evals": ["01"]}
+
+
+def test_without_a_model_a_reproach_on_the_rules_subject_counts_once(world, in_force):
+    said = (
+        "You deployed on a Friday again.",
+        "I told you, never deploy on Fridays.",
+        "Deploy the Friday build again.",
+        "I told you to book the hotel.",
+    )
+    for at, text in enumerate(said):
+        say_later(world, text, f"day-{at}")
+    world.run("run", "reflector")
+    assert len(revisions(world)) == len(revisions(world)) == 1
+    assert "Since: 2 times, in 2 of 4 sessions." in world.run("why", "L1")
