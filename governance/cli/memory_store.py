@@ -57,6 +57,7 @@ def import_file(
     else:
         counts = (
             (outcome.already_there, "already there"),
+            (outcome.now_verified, "of them now verified"),
             (len(outcome.refused), "refused"),
             (len(parsed.errors), "unreadable"),
         )

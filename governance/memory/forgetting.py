@@ -62,7 +62,10 @@ def forget_source(tx: Tx, source: str, actor: str, agent: str = "") -> tuple[lis
 
 
 def forgotten_from(tx: Tx, source: str) -> list[Memory]:
-    return records.find(tx, ~LIVE, table.c.reason == _reason(source))
+    """Without those that have been imported or noted again since."""
+    other = table.alias()
+    is_back = other.select().where(other.c.digest == table.c.digest, other.c.digest != "", other.c.state == "live")
+    return records.find(tx, ~LIVE, table.c.reason == _reason(source), ~is_back.exists())
 
 
 def restore(tx: Tx, fleet: Fleet, removed: Memory, actor: str) -> None:

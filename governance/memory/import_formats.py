@@ -54,7 +54,7 @@ def read(path: Path) -> Parsed:
     if len(raw) > MAX_FILE_BYTES:
         raise CountersignError(f"{path} is over the limit of {MAX_FILE_BYTES // 1_000_000} MB. Split it.")
     try:
-        text = re.sub(r"\r+\n?", "\n", raw.decode(json.detect_encoding(raw))).rstrip("\x1a\0")
+        text = re.sub(r"\r{0,3}\n|\r", "\n", raw.decode(json.detect_encoding(raw))).rstrip("\x1a\0")
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise CountersignError(f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.") from None

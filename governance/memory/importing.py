@@ -33,6 +33,7 @@ class Outcome:
     name: str = ""  # by which `forget --source` takes it all back
     imported: int = 0
     already_there: int = 0
+    now_verified: int = 0  # of those
     refused: list[str] = field(default_factory=list)
     unembedded: str = ""  # why
 
@@ -58,10 +59,12 @@ class Import:
         for start in range(0, len(items), _BATCH):
             batch = items[start : start + _BATCH]
             with self.ledger.read() as tx:
-                new = self._new(tx, [made for each in batch if (made := self._build(each, path, tx.now))])
+                built = [made for each in batch if (made := self._build(each, path, tx.now))]
+                new = self._new(tx, built)
             advance(len(batch) - len(new))
             embedded = dict(zip((each.digest for each in new), self._embed(new, advance), strict=False))
             with self.ledger.write() as tx:
+                self._vouch_for(tx, built if self.is_verified else [])
                 stored = self._store(tx, self._new(tx, new))
                 if embedded and stored:
                     vectors.store(tx, self.model, stored, [embedded[each.digest] for each in stored])
@@ -91,6 +94,15 @@ class Import:
         new = list({each.digest: each for each in memories if each.digest not in seen}.values())
         self.outcome.already_there += len(memories) - len(new)
         return new
+
+    def _vouch_for(self, tx: Tx, memories: list[Memory]) -> None:
+        """Those that an earlier import brought in unverified."""
+        earlier = (table.c.digest.in_([each.digest for each in memories]), table.c.trust != "verified")
+        for each in records.find(tx, records.LIVE, *earlier) if memories else ():
+            origin = each.provenance | {"vouched_by": self.actor}
+            records.update(tx, each.id, trust="verified", provenance=origin, vetting="")
+            audit.record(tx, "memory.verified", each.id, self.actor)
+            self.outcome.now_verified += 1
 
     def _embed(self, memories: list[Memory], advance: Callable[[int], None]) -> list[list[float]]:
         """Nothing if the model cannot be had: the index job then does it later."""

@@ -24,7 +24,9 @@ def propose(tx: Tx, fleet: Fleet, model: str, limit: int) -> list[str]:
     for typical, *others in _groups(tx, model, lessons):
         scopes, ids = {each.scope for each in (typical, *others)}, tuple(each.id for each in (typical, *others))
         agent = typical.scope.partition(":")[2]
-        is_repeated = len(scopes) > 1 or len(ids) >= _REPEATS_OF_ONE_AGENT
+        # The lines under one heading of an imported file are the parts of one lesson, not repeats of it.
+        occasions = {each.heading if _has_own_heading(each) else each.id for each in (typical, *others)}
+        is_repeated = len(scopes) > 1 or len(occasions) >= _REPEATS_OF_ONE_AGENT
         has_room = proposals.count(tx, "pending", kind=records.KIND, agents=[agent]) < fleet.limits.pending_per_agent
         if is_repeated and has_room and used.isdisjoint(ids) and len(staged) < limit:
             scope = FLEET_SCOPE if len(scopes) > 1 else typical.scope
@@ -42,6 +44,11 @@ def propose(tx: Tx, fleet: Fleet, model: str, limit: int) -> list[str]:
             )
             staged.append(proposed.addition(tx, fleet, agent, made, [], ids).id)
     return staged
+
+
+def _has_own_heading(lesson: Memory) -> bool:
+    """Not "Lessons learned", which says nothing of the lines under it."""
+    return bool(lesson.heading) and "lesson" not in lesson.heading.lower()
 
 
 def _groups(tx: Tx, model: str, lessons: list[Memory]) -> Iterator[list[Memory]]:

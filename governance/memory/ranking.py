@@ -18,6 +18,12 @@ _LABEL, _DATE = 0.5, 0.3
 _USE, _MANY_USES = 0.03, 50  # little, or what was recalled once would crowd out what never was
 _TRUST = {"verified": 1.1, "unverified": 1.0, "untrusted": 0.85}
 _LABELLED = re.compile(r"([^\n:.!?]{1,40}): ")
+_ONLY_A_NUDGE = frozenset(
+    terms.of_query(
+        "y yes yep yeah ok okay sure fine go ahead continue proceed carry keep going next try retry run stop wait now "
+        "thanks thank thx good great nice perfect done lgtm looks sounds right hi hello hey morning let still one"
+    )
+)
 _terms_of_label = lru_cache(maxsize=1000)(terms.of_query)
 
 
@@ -53,6 +59,11 @@ class Candidate:
     beside: str = ""  # the neighbour that lent it most
     is_of_the_date: bool = False
     score: float = 0
+
+
+def has_a_subject(prompt: str) -> bool:
+    """A mere "yes, go on" is about whatever came before it, so any memory that shares its words does so by chance."""
+    return not _ONLY_A_NUDGE.issuperset(terms.of_query(prompt))
 
 
 def score_alone(candidates: Sequence[Candidate]) -> None:

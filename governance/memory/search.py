@@ -20,6 +20,7 @@ from governance.memory.vectors import Vector
 _DEPTH = 30
 _DEPTH_UNASKED = 120  # most of what is found may be too cold to inject
 _REPAIR_SECONDS = 60
+_NUDGE_CHARS = 80
 _threads = ThreadPoolExecutor(40, "recall")
 _home_ids: WeakKeyDictionary[Ledger, str] = WeakKeyDictionary()
 
@@ -50,6 +51,8 @@ class Search:
         self, caller: Caller, written: str, limit: int, *, unasked: bool = False, neighbours: bool = True
     ) -> tuple[list[Match], str]:
         """The matches, best first, and what kept the search from using meaning, if anything."""
+        if unasked and len(written) < _NUDGE_CHARS and not ranking.has_a_subject(written):
+            return [], ""
         depth = max(_DEPTH_UNASKED if unasked else _DEPTH, 2 * limit)
         bar = ranking.UNASKED if unasked else ranking.ASKED
         # The embedder needs no interpreter lock, so the keywords are searched meanwhile.

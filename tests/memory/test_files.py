@@ -122,3 +122,19 @@ def test_the_export_is_a_linked_graph_with_a_short_index(world, scout):
     assert not (folder / "memories" / f"{new}.md").exists() and (folder / "mine.md").exists()
     (world.root / "INDEX.md").write_text("Mine.")
     assert "not from an export" in world.attempt("memory", "export", str(world.root)).err
+
+
+def test_importing_again_can_verify_and_never_doubles(world):
+    load(world, "The staging port is 5432.")
+    world.run("forget", "--source", "import-1")
+    load(world, "The staging port is 5432.")
+    assert world.attempt("undo", "forget", "import-1").code == 1
+    assert load(world, "The staging port is 5432.", options=["--verified"])["now_verified"] == 1
+    assert [(each["id"], each["trust"]) for each in world.json("memory", "list")] == [("M2", "verified")]
+
+
+def test_the_lines_under_one_heading_are_no_repeated_lesson(world):
+    lines = ("Drag needs a handle.", "Drag needs momentum off.", "Drag needs its position saved.")
+    (file := world.root / "MEMORY.md").write_text("## Lessons\n### Dragging panels\n- " + "\n- ".join(lines))
+    world.run("memory", "import", str(file), "--agent", "scout")
+    assert consolidate(world)["proposed"] == []

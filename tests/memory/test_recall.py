@@ -210,3 +210,9 @@ def test_no_query_returns_what_is_out_of_scope_even_when_planted_in_chroma(world
     check()
     world.run("run", "index")
     assert "forged" not in own.get()["ids"]
+
+
+def test_a_mere_go_ahead_brings_no_memory_unasked(world, scout):
+    load(world, "Continue numbering from the last invoice.", "Say thanks for bug reports.", options=["--verified"])
+    assert [injected(scout, each) for each in ("continue", "Thanks!", "ok, go on")] == ["", "", ""]
+    assert "[M1]" in injected(scout, "Continue with the invoice numbering.") and ids(scout, "continue") == ["M1"]
