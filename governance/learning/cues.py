@@ -63,7 +63,7 @@ _OF_A_KIND = (
 _PLEASE = r"(?:,? (?:please|pls|thanks))?\W*$"
 _NO_OCCASION = (
     r"(?!.*\b(?:this|these|those|it|them|yet|now|already|tomorrow|yesterday|while|until|but|so|why|attached"
-    r"|by (?:\d|noon|\w+day\b|the end|eod)|(?:next|last) \w+|on \w+day\b)\b)"
+    r"|by (?:\d|noon|\w+day\b|the end|eod)|(?:next|last) \w+|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b)"
 )
 _NOTHING_DEFINITE = rf"{_NO_OCCASION}(?!.*\b(?:the|that|anything|first|just)\b)"
 _OF_KINDS = (
@@ -75,7 +75,7 @@ _OF_KINDS = (
     rf"(?:don'?t|do not|only) (?!(?:{_NO_NEED}|forget|bother)\b){_NO_OCCASION}\w+ {_OF_A_KIND} "
     r"(?:(?:before|after) (?:\d|noon)|during (?!the)|outside|at night|on \w+s\b|with \w+s\b)",
     rf"(?:{_OF_A_KIND}(?: (?:to|for) {_KINDS})?|(?:every|each) (?:\w+ )?(?:e-?mail|reply|report|commit|pr|invoice)) "
-    rf"(?<!clients )(?<!customers ){_NO_OCCASION}(?:needs? an? |(?:must|should|needs? to|ha(?:ve|s) to) (?:not )?"
+    rf"(?<!clients )(?<!customers ){_NO_OCCASION}(?:needs an? |(?:must|should|needs? to|ha(?:ve|s) to) (?:not )?"
     r"(?:have an?|include|contain|state|mention|cite|carry|use|(?:start|end|open|close) with"
     r"|be (?:in (?!the)|under|short|brief|plain|polite|formal|signed|written|no )))",
     rf"when (?:you \w+|\w+ing) (?:to |with )?{_OF_A_KIND}, {_POLITE}{_VERB}",
@@ -110,8 +110,10 @@ _CAN_LAST = re.compile(
     rf"(?i)(?!(?:i|you|it|that|this|he|she|they|there|thanks?|great|good|perfect|sorry)\b){_NO_OCCASION}"
     r"(?!.*\b(?:was|were|had|failed|broke|\w+day at)\b)\S+ .*[^?？]$"
 )
-# "The client is angry. Keep that in mind." is news, not a rule.
-_OF_ONE_THING = re.compile(r"(?i)(?:\S+ ){0,2}(?:the|my|an?)\b|\S+ \w+ed\b")
+# "The client is angry. Keep that in mind." is news, and "Call Bob. Remember that." an errand.
+_OF_ONE_THING = re.compile(
+    r"(?i)(?:\S+ ){0,2}(?:the|my|an?)\b|\S+ \w+ed\b|(?:call|e-?mail|book|buy|pay|tell|pick|order|cancel)\b"
+)
 _ORDERS = (
     _NEVER,
     rf"(?:here |in this \w+ )?we (?!(?:never|always) (?:get|see|hit|receive|forget|seem|end up)\b){_NEVER}",

@@ -85,6 +85,8 @@ PASSING = [
     "Customers need to know about the outage, draft a notice.",
     "The client is angry. Keep that in mind.",
     "The meeting is at 3 tomorrow. Please remember that.",
+    "Emails need an answer, go through the inbox.",
+    "Book flights for Tuesday. Don't forget that.",
     "Remember, we leave at six.",
     "If someone replies, let me know.",
     "I don't want you to write code, only a plan.",
