@@ -3,6 +3,7 @@
 import hashlib
 import re
 import time
+from contextlib import closing, suppress
 from functools import lru_cache
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from queue import Empty, SimpleQueue
@@ -38,12 +39,10 @@ def collection_name(scope: str, home_id: str) -> str:
 
 
 def answers(url: str) -> bool:
-    import httpx
-
-    try:
-        return httpx.get(f"{url}/api/v2/heartbeat", timeout=3, trust_env=False).is_success
-    except httpx.HTTPError:
-        return False
+    with closing(Searcher(url)) as asking, suppress(ChromaUnavailable):
+        asking.check()
+        return True
+    return False
 
 
 def connect(url: str) -> "ClientAPI":
@@ -79,6 +78,18 @@ class Searcher:
     def check(self) -> None:
         self._ask("", "/api/v2/heartbeat", None)
 
+    def count(self, name: str, model: str) -> int | None:
+        """None if it has no such collection, or cannot say."""
+        with suppress(ChromaUnavailable):
+            collection = self._ask(name, f"{_COLLECTIONS}/{name}", None)
+            if (collection.get("metadata") or {}).get("model") == model:
+                return int(self._ask(name, f"{_COLLECTIONS}/{collection['id']}/count", None))
+        return None
+
+    def close(self) -> None:
+        while not self._idle.empty():
+            self._idle.get().close()
+
     def _query(self, name: str, model: str, body: bytes) -> list[str]:
         if (name, model) not in self._ids:
             collection = self._ask(name, f"{_COLLECTIONS}/{name}", None)
@@ -89,14 +100,14 @@ class Searcher:
             return list(found)
         raise NoCollection("Chroma has lost its index")
 
-    def _ask(self, name: str, path: str, body: bytes | None) -> dict[str, Any]:
+    def _ask(self, name: str, path: str, body: bytes | None) -> Any:
         until, problem = self._resting.get(name, (0, ""))
         if time.monotonic() < until:  # a damaged or hung server is not asked again with every prompt
             raise ChromaUnavailable(problem)
         try:
             status, content = self._exchange(path, body)
             if status == 200:
-                return msgspec.json.decode(content, type=dict)
+                return msgspec.json.decode(content, type=int if path.endswith("/count") else dict)
             if status in (400, 404):
                 raise NoCollection("Chroma has lost its index")
             problem = "Chroma's index is damaged"

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 _BATCH = 500
 _PAGE = 5000
-_THOROUGH_SECONDS = 600
+_THOROUGH_SECONDS = 86_400
 _EMBEDDING_SECONDS = 60  # then other work gets its turn on this queue
 
 
@@ -54,10 +55,13 @@ class Indexer:
             return {**self._receipt, "waiting": "Chroma is not running"}
         try:
             problem = self._embed_missing()
-            client = chroma.connect(self._url)
-            existing = {each.name: each for each in client.list_collections()}
-            for scope in sorted(scopes):
-                self._align(client, existing, scope, home_id, afresh=afresh)
+            with closing(chroma.Searcher(self._url)) as asking:
+                behind = [each for each in sorted(scopes) if afresh or not self._is_in_line(asking, each, home_id)]
+            if behind:  # Chroma's own client takes seconds to import
+                client = chroma.connect(self._url)
+                existing = {each.name: each for each in client.list_collections()}
+                for scope in behind:
+                    self._align(client, existing, scope, home_id, afresh=afresh)
         except Exception as error:  # Chroma's client raises httpx's errors and builtins as well as its own
             problem = f"Chroma failed ({error!r:.120}). `countersign memory rebuild` mends a damaged index"
         with self._ledger.write() as tx:
@@ -92,6 +96,12 @@ class Indexer:
                     return None
             last = batch[-1].number or 0
 
+    def _is_in_line(self, asking: chroma.Searcher, scope: str, home_id: str) -> bool:
+        with self._ledger.read() as tx:
+            wanted, has_news = vectors.count(tx, self._model, scope), vectors.waiting(tx, self._model, scope, 1)
+        is_unchanged = not has_news and self._counts.get(scope) == wanted
+        return is_unchanged and asking.count(collection_name(scope, home_id), self._model) == wanted
+
     def _align(
         self, client: "ClientAPI", existing: "dict[str, Collection]", scope: str, home_id: str, *, afresh: bool
     ) -> None:
@@ -99,10 +109,8 @@ class Indexer:
         if (unowned := collection_name(scope, "")) in existing:  # from before homes had names of their own
             client.delete_collection(unowned)
         with self._ledger.read() as tx:
-            wanted, has_news = vectors.count(tx, self._model, scope), vectors.waiting(tx, self._model, scope, 1)
+            wanted = vectors.count(tx, self._model, scope)
             has_live = bool(records.find(tx, records.LIVE, memory.c.scope == scope, limit=1)) if not wanted else True
-        if name in existing and not has_news and self._counts.get(scope) == wanted:
-            return
         if name in existing and (afresh or (existing[name].metadata or {}).get("model") != self._model):
             if has_live and not wanted and not afresh:
                 return  # the old vectors stay until the new model is known to work

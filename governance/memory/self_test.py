@@ -13,13 +13,15 @@ from governance.memory.rights import Caller
 from governance.memory.search import Search
 from governance.text.normalise import fingerprint
 
+MOST_AGENTS = 10  # a larger fleet takes turns, since each probe for strays reads the whole table
 _SAMPLE = 3
 _DEPTH = 10
 
 
 def run(search: Search, is_out_of_time: Callable[[], bool]) -> Receipt:
     passed, failures, degraded = 0, [], ""
-    for agent in search.fleet.agents:
+    agents, day = list(search.fleet.agents), int(search.ledger.clock() // 86_400)
+    for agent in (agents[(day * MOST_AGENTS + at) % len(agents)] for at in range(min(MOST_AGENTS, len(agents)))):
         caller = Caller(agent)
         with search.ledger.read() as tx:
             scopes = caller.scopes(search.fleet)
