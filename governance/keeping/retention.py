@@ -87,7 +87,7 @@ def _records(before: float) -> Iterator[Drop]:
     yield incident, incident.c.resolved_at < before
     yield handoff, (handoff.c.created_at < before) & handoff.c.due_until.is_(None)
     yield schema.model_call, schema.model_call.c.at < before
-    yield passage, (passage.c.at < before) & passage.c.entries.is_(None) & (passage.c.state == "reflected")
+    yield passage, (passage.c.at < before) & (passage.c.state != "queued")
     latest = sa.select(sa.func.max(eval_run.c.id)).group_by(eval_run.c.kind, eval_run.c.agent)
     old_runs = (eval_run.c.started_at < before) & eval_run.c.id.not_in(latest)
     yield eval_result, eval_result.c.run_id.in_(sa.select(eval_run.c.id).where(old_runs))

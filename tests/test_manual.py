@@ -1,0 +1,91 @@
+"""The manual against the code."""
+
+import re
+from typing import get_args
+
+import pytest
+import typer
+from pydantic import BaseModel
+
+from governance.cli.main import app
+from governance.config.fleet import Fleet
+from tests.world import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = (ROOT / "docs" / "commands.md").read_text()
+
+
+def commands(group, path=()):
+    for name, each in group.commands.items():
+        if not hasattr(each, "commands") or each.invoke_without_command:
+            yield (*path, name), each
+        if hasattr(each, "commands"):
+            yield from commands(each, (*path, name))
+
+
+def rows_for(words):
+    """A row may list alternatives, as in `service install\\|uninstall`."""
+    pattern = " ".join(rf"(?:[\w-]+\\\|)*{word}(?:\\\|[\w-]+)*" for word in words)
+    return re.findall(rf"(?m)^\| `{pattern}[ `].*", REFERENCE)
+
+
+def keys(shape, seen=()):
+    if isinstance(shape, type) and issubclass(shape, BaseModel) and shape not in seen:
+        for name, field in shape.model_fields.items():
+            yield field.alias or name
+            yield from keys(field.annotation, (*seen, shape))
+    for inner in get_args(shape):
+        yield from keys(inner, seen)
+
+
+def test_the_reference_has_every_command_and_option_and_no_other():
+    real = dict(commands(typer.main.get_command(app)))
+    missing = [" ".join(words) for words in real if not rows_for(words)]
+    for words, command in real.items():
+        options = (max(each.opts, key=len) for each in command.params if each.opts[0].startswith("-"))
+        missing += [f"{' '.join(words)} {each}" for each in options if each not in f"{rows_for(words)} --json"]
+    assert missing == []
+    assert set(re.findall(r"(?m)^\| `([\w-]+)", REFERENCE)) <= {words[0] for words in real}
+
+
+def test_every_key_of_fleet_yaml_is_in_the_docs():
+    text = "".join(page.read_text() for page in PAGES)
+    written = " ".join(re.findall(r"(?s)```yaml.*?```|`[^`\n]+`", text))
+    assert [key for key in dict.fromkeys(keys(Fleet)) if not re.search(rf"\b{key}\b", written)] == []
+
+
+def test_each_guarantee_names_a_test():
+    tests = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
+    named = re.findall(r"`(test_\w+)`", (ROOT / "docs" / "guarantees.md").read_text())
+    assert named and [name for name in named if f"def {name}(" not in tests] == []
+
+
+def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
+    dead = []
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / target if target else page
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text()) if path.exists() else []
+            anchors = {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+            dead += [f"{page.name}: {target}#{anchor}"] * (not path.exists() or bool(anchor and anchor not in anchors))
+    assert dead == []
+    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+def test_the_shell_completes_commands(world, monkeypatch, shell):
+    monkeypatch.setenv("_COUNTERSIGN_COMPLETE", f"complete_{shell}")
+    asked = {"COMP_WORDS": "countersign bac", "COMP_CWORD": "1", "_TYPER_COMPLETE_ARGS": "countersign bac"}
+    for name, value in {**asked, "_TYPER_COMPLETE_FISH_ACTION": "get-args"}.items():
+        monkeypatch.setenv(name, value)
+    assert "backup" in world.run()
+
+
+def test_a_scheduled_job_can_be_switched_off_and_still_runs_on_demand(world):
+    world.configure(schedule={"skip": ["Reflector", "drift"]})
+    scheduled = {each.job for each in world.open().schedules}
+    assert "digest" in scheduled and not scheduled & {"reflector", "drift", "baseline"}
+    world.teach("Never deploy on Fridays.")
+    assert len(world.pending()) == 1
+    world.configure(schedule={"skip": ["reflecter"]})
+    assert "Did you mean reflector" in world.attempt("pending").err
