@@ -2,13 +2,14 @@
 
 import os
 import time
+from contextlib import suppress
 from functools import cached_property
 
 from governance.config.fleet import Fleet
-from governance.config.fleet_file import load_fleet
 from governance.config.home import Home
 from governance.config.logs import start_logging
-from governance.config.settings import Settings, load_settings
+from governance.config.nodes import MAIN, of_node
+from governance.config.settings import Settings
 from governance.connect.connections import Connections
 from governance.conversation import away, digest, memory_talk, outcomes
 from governance.conversation.cards import Cards
@@ -19,8 +20,8 @@ from governance.conversation.gate_cards import GateCards
 from governance.conversation.phone import Phone
 from governance.conversation.seat import PHONE
 from governance.conversation.views import Views
-from governance.errors import ConfigError, CountersignError, NotYet
-from governance.gates import flood, sightings
+from governance.errors import ConfigError, CountersignError, LedgerUnreachable, NotYet
+from governance.gates import flood, parcels, sightings
 from governance.gates import outcomes as gate_outcomes
 from governance.gates.desk import Desk
 from governance.gates.holds import RELEASE_JOB
@@ -31,8 +32,8 @@ from governance.learning.intake import Intake
 from governance.learning.rule_files import RuleFiles
 from governance.learning.rulebook import Rulebook
 from governance.learning.skeptic import Skeptic
-from governance.ledger import facts, incidents, jobs, mutes, outbox
-from governance.ledger.database import Ledger, open_ledger
+from governance.ledger import facts, incidents, jobs, membership, mutes, outbox
+from governance.ledger.database import Ledger
 from governance.ledger.incidents import FLEET
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.runner import JobKind, Runner
@@ -70,7 +71,7 @@ class Countersign:
         self.home, self.settings, self.fleet, self.ledger = home, settings, fleet, ledger
         self.intake = Intake(ledger, fleet, home)
         self.gateway = Gateway(ledger, fleet, settings, home)
-        self.rule_files = RuleFiles(fleet)
+        self.rule_files = RuleFiles(fleet, ledger)
         self.gate_cards = GateCards(fleet, home)
         self.cards = Cards(fleet, self.rule_files, self.gate_cards)
         self.desk = Desk(ledger, fleet, settings, home, self.gate_cards.card)
@@ -78,15 +79,11 @@ class Countersign:
         self.views = Views(fleet, home, settings, self.cards)
         self.dialogue = Dialogue(fleet, home, Review({lessons.KIND: lessons.LessonHandler()}), self.cards, self.views)
         self.phone = Phone(ledger, settings, self.dialogue)
-        self.courier = Courier(ledger, fleet, settings, self.cards)
+        self.courier = Courier(ledger, fleet, settings, self.cards, home)
 
     @classmethod
     def open(cls, home: Home, ledger: Ledger | None = None) -> "Countersign":
-        fleet = load_fleet(home.fleet_file)
-        registry.check_claims(fleet, home.fleet_file)
-        home.prepare()
-        settings = load_settings(home)
-        return cls(home, settings, fleet, ledger or open_ledger(home, settings.database_url))
+        return cls(home, *membership.open_node(home, ledger, registry.check_claims))
 
     @cached_property
     def recall(self) -> Recall:
@@ -102,22 +99,22 @@ class Countersign:
         judge = Skeptic(self.ledger, self.fleet, self.gateway, self.rule_files)
         release = Release(self.ledger, self.fleet, self.settings, self.home, self.connections.wake, self.desk.claims)
         kinds = {
-            reflector.JOB: JobKind(reflect.run, "model", per_agent=True),
-            candidates.SKEPTIC_JOB: JobKind(judge.run, "model", per_agent=True),
+            reflector.JOB: JobKind(reflect.run, "model", per_agent=True, on="agent"),
+            candidates.SKEPTIC_JOB: JobKind(judge.run, "model", per_agent=True, on="anywhere"),
             INDEX_JOB: JobKind(self._index, "model"),  # a download must never hold up an approval
-            lessons.RULEBOOK_JOB: JobKind(self._write_rules, "local"),
+            lessons.RULEBOOK_JOB: JobKind(self._write_rules, "local", on="each"),
             consolidator.JOB: JobKind(lambda job: consolidator.Consolidator(self.recall).run(), "model"),
             memory_talk.ANSWER_JOB: JobKind(lambda job: memory_talk.answer_question(self.recall, job), "local"),
             CLAIMS_JOB: JobKind(lambda job: {"doubted": self.desk.claims.recheck(at_release=False)}, "local"),
-            SWEEP_JOB: JobKind(self._sweep, "local"),
-            RELEASE_JOB: JobKind(release.run, "local"),
+            SWEEP_JOB: JobKind(self._sweep, "local", on="each"),
+            RELEASE_JOB: JobKind(release.run, "local", on=release.nodes),
             DEADLINES_JOB: JobKind(self._pass_deadlines, "local"),
-            sightings.HOOKS_JOB: JobKind(self._tend_hooks, "local"),
+            sightings.HOOKS_JOB: JobKind(self._tend_hooks, "local", on="each"),
             digest.JOB: JobKind(self._digest, "local"),
             **self.patrol.kinds(),
             **self.evaluation.kinds(),
         }
-        return Runner(self.ledger, kinds)
+        return Runner(self.ledger, kinds, self.fleet)
 
     @property
     def schedules(self) -> list[Timetable | Interval]:
@@ -153,12 +150,12 @@ class Countersign:
             self.connections,
         )
 
-    def queue_name(self, queue: str) -> str:
-        """A queue's name in Redis, which other homes may share."""
-        return f"countersign.{self._identity}.{queue}"
+    def queue_name(self, queue: str, node: str = MAIN) -> str:
+        """A queue's name in Redis, which other fleets may share."""
+        return of_node(f"countersign.{self.identity}.{queue}", node or MAIN)
 
     @cached_property
-    def _identity(self) -> str:
+    def identity(self) -> str:
         with self.ledger.write() as tx:
             return facts.identity(tx)
 
@@ -177,11 +174,12 @@ class Countersign:
 
     def _workers_are_up(self) -> bool:
         with self.ledger.read() as tx:
-            return health.workers_are_up(tx)
+            return health.workers_are_up(tx, self.fleet.here)
 
     def _write_rules(self, job: Job) -> Receipt:
         rulebook = Rulebook(self.ledger, self.fleet, self.rule_files, History(self.home))
         restored = outcomes.restore(self.ledger, rulebook, job) if "restore" in job.args else {}
+        rulebook.look_again(job.args.get("ids", ()) if self.fleet.has_nodes else ())
         receipt = rulebook.reconcile() | restored
         with self.ledger.write() as tx:
             return receipt | outcomes.report(tx, self.rule_files, job)
@@ -197,6 +195,8 @@ class Countersign:
         self.connections.refresh()
         with self.ledger.write() as tx:
             sightings.collect(tx, self.home, self.fleet)
+            if self.fleet.here == MAIN:
+                parcels.unload(tx, self.home)
         return {}
 
     def _sweep(self, job: Job) -> Receipt:
@@ -243,17 +243,22 @@ class Live:
     def current(self, *, fresh: bool = False) -> Countersign:
         if (stamp := self._read_stamp()) == self._stamp and not fresh:
             return self._app
-        self._stamp = stamp
+        with suppress(LedgerUnreachable):  # then the caller finds that out too, and the next call tries again
+            self._reload()
+            self._stamp = stamp
+        return self._app
+
+    def _reload(self) -> None:
+        symptom, on_node = self._app.fleet.own("bad_configuration"), self._app.fleet.on_node
         try:
             self._app = Countersign.open(self._home, self._app.ledger)
         except ConfigError as error:
             with self._app.ledger.write() as tx:
-                detail = f"The configuration is wrong, so I go on with the last good one.\n{error}"
-                incidents.report(tx, FLEET, "bad_configuration", detail, urgent=True)
+                detail = on_node(f"The configuration is wrong, so I go on with the last good one.\n{error}")
+                incidents.report(tx, FLEET, symptom, detail, urgent=True)
         else:
             with self._app.ledger.write() as tx:
-                incidents.resolve(tx, FLEET, "bad_configuration", "The configuration is valid again.")
-        return self._app
+                incidents.resolve(tx, FLEET, symptom, on_node("The configuration is valid again."))
 
     def _read_stamp(self) -> tuple[object, ...]:
         files = (self._home.fleet_file, self._home.env_file)

@@ -11,12 +11,17 @@ from governance.ledger.database import open_ledger
 from tests.fakes.model import FakeModel
 from tests.fakes.telegram import FakeTelegram
 from tests.handset import Handset
+from tests.postgres import Postgres, programs
 from tests.world import World
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 os.environ.setdefault("UV_CACHE_DIR", str(Path.home() / ".cache" / "uv"))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgresql", action="store_true", help="Keep each test's ledger in a scratch PostgreSQL.")
 
 
 @pytest.fixture(autouse=True)
@@ -39,10 +44,34 @@ def migrated_ledger(tmp_path_factory):
     return home.ledger_file
 
 
+@pytest.fixture(scope="session")
+def postgres(request):
+    if not request.config.getoption("postgresql"):
+        pytest.skip("runs with --postgresql")
+    if programs() is None:
+        pytest.skip("PostgreSQL's server is not installed")
+    server = Postgres()
+    yield server
+    server.close()
+
+
 @pytest.fixture
-def world(tmp_path, migrated_ledger):
+def database_url(request):
+    """None for the home's own SQLite file."""
+    if not request.config.getoption("postgresql") or request.node.get_closest_marker("sqlite"):
+        yield None
+        return
+    with request.getfixturevalue("postgres").database() as url:
+        yield url
+
+
+@pytest.fixture
+def world(tmp_path, migrated_ledger, database_url):
     made = World(tmp_path)
-    shutil.copy(migrated_ledger, made.home.ledger_file)
+    if database_url:
+        made.set(database_url=database_url)
+    else:
+        shutil.copy(migrated_ledger, made.home.ledger_file)
     return made
 
 

@@ -21,10 +21,10 @@ def free_port():
 
 
 @contextmanager
-def process(world, *command):
+def process(world, *command, **variables):
     log = world.root / f"{command[-1]}.out"
     with log.open("ab") as output:
-        environment = {**os.environ, "COUNTERSIGN_HOME": str(world.home.root)}
+        environment = {**os.environ, "COUNTERSIGN_HOME": str(world.home.root), **variables}
         started = subprocess.Popen(command, env=environment, stdout=output, stderr=output, stdin=subprocess.DEVNULL)
     started.log = log
     try:
@@ -61,9 +61,9 @@ class Stack:
 
 
 @contextmanager
-def running_stack(world):
+def running_stack(world, *options, **variables):
     world.set(api_port=(port := free_port()))
-    with process(world, *COUNTERSIGN, "up") as up:
+    with process(world, *COUNTERSIGN, "up", *options, **variables) as up:
         stack = Stack(world, up, port)
         eventually(stack.is_ready, 120)
         yield stack

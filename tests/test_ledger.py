@@ -1,6 +1,6 @@
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import datetime, time
 from zoneinfo import ZoneInfo
 
@@ -14,10 +14,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from governance.errors import NotYet
-from governance.ledger import incidents, jobs, outbox, owners, schedules, schema
+from governance.ledger import facts, incidents, jobs, outbox, owners, schedules, schema
 from governance.ledger.database import MIGRATIONS, wal_is_safe
 from governance.ledger.runner import JobKind, Runner
 from governance.ledger.schedules import Timetable
+from governance.memory import fulltext
 from governance.text.normalise import utf16_length
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -30,10 +31,17 @@ def ledger(world):
 
 def test_the_migrations_build_the_schema(ledger):
     with ledger.read() as tx:
-        assert compare_metadata(MigrationContext.configure(tx.connection), schema.metadata) == []
+        options = {"include_name": lambda name, *_: name != fulltext.POSTGRES_INDEX}
+        assert compare_metadata(MigrationContext.configure(tx.connection, opts=options), schema.metadata) == []
+
+
+@pytest.mark.sqlite
+def test_a_commit_waits_for_the_disk(ledger):
+    with ledger.read() as tx:
         assert tx.connection.exec_driver_sql("PRAGMA synchronous").scalar() == 2
 
 
+@pytest.mark.sqlite
 def test_a_ledger_of_the_first_schema_opens_whole(world):
     world.home.ledger_file.unlink()
     with sa.create_engine(f"sqlite:///{world.home.ledger_file}").begin() as connection:
@@ -53,6 +61,7 @@ def test_a_home_from_a_newer_release_is_refused(world, ledger):
     assert "newer Countersign" in world.attempt("pending").err
 
 
+@pytest.mark.sqlite
 def test_a_damaged_ledger_is_an_error_and_no_traceback(world):
     world.home.ledger_file.write_bytes(b"garbage" * 1000)
     assert "cannot be opened" in world.attempt("pending").err
@@ -69,6 +78,49 @@ def test_a_change_and_its_message_commit_together(world, ledger):
         incidents.report(tx, "scout", "unreadable", "Gone.", urgent=True)
         raise ZeroDivisionError
     assert (world.json("incidents"), world.outbox()) == ([], [])
+
+
+def test_writes_take_turns_and_may_read_inside(world, ledger):
+    ledgers = [ledger, world.open().ledger]
+
+    def count(turn):
+        with ledgers[turn % 2].write() as tx:
+            with ledgers[turn % 2].read() as inner:
+                committed = facts.get(inner, "counter:turns", 0)
+            return committed, facts.next_number(tx, "turns")
+
+    with ThreadPoolExecutor(8) as pool:
+        assert sorted(pool.map(count, range(24))) == [(n, n + 1) for n in range(24)]
+
+
+def test_a_read_sees_one_state_throughout(ledger):
+    def write():
+        with ledger.write() as tx:
+            facts.put(tx, "changed", True)
+
+    with ThreadPoolExecutor(1) as pool, ledger.read() as tx:
+        assert facts.get(tx, "changed") is None
+        wait([pool.submit(write)], 0.2)  # without WAL, SQLite has the writer wait for us instead
+        assert facts.get(tx, "changed") is None
+
+
+def test_awkward_values_are_stored_and_found(ledger):
+    payload, huge = {"text": "a\0b \ud83d 😀"}, 2**40
+    with ledger.write() as tx:
+        facts.put(tx, "key\0one", payload)
+        tx.insert(schema.memory_term, scope="all", term="long", memories=huge)
+        assert (facts.get(tx, "key\0one"), facts.get(tx, "key")) == (payload, None)
+        total = tx.value(sa.select(sa.func.sum(schema.memory_term.c.memories)))
+        assert (total, type(total), incidents.get(tx, huge)) == (huge, int, None)
+
+
+def test_one_job_of_a_kind_runs_per_agent_and_node(ledger):
+    with ledger.write() as tx:
+        first, twin, elsewhere = (jobs.add(tx, "work") for _ in range(3))
+        jobs.assign(tx, elsewhere, "attic", {})
+        assert [bool(jobs.claim(tx, each)) for each in (first, twin, elsewhere)] == [True, False, True]
+    with pytest.raises(sa.exc.IntegrityError), ledger.write() as tx:
+        tx.change(schema.job.update().values(state="running"))
 
 
 def runs_after(ledger, at, moments, zone=BERLIN):

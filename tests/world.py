@@ -17,7 +17,7 @@ import yaml
 
 from governance.cli.main import main
 from governance.config.home import Home
-from governance.ledger import outbox
+from governance.ledger import outbox, schema
 from governance.ledger.schema import outbox as outbox_table
 from governance.wiring import Countersign
 from tests.fakes.model import KEY
@@ -146,7 +146,14 @@ class World:
         files = (path for path in self.home.root.rglob("*") if path.is_file() and path.name != ".env")
         history = self.home.root / "history"
         patches = git(history, "log", "-p").encode() if history.exists() else b""
-        return b"\n".join(path.read_bytes() for path in files) + patches
+        return b"\n".join(path.read_bytes() for path in files) + patches + self._rows_on_a_server()
+
+    def _rows_on_a_server(self):
+        if self.home.ledger_file.exists():
+            return b""
+        with self.open().ledger.read() as tx:
+            rows = [list(row.values()) for table in schema.metadata.sorted_tables for row in tx.rows(table.select())]
+        return repr(rows).encode()
 
 
 class _Captured(StringIO):

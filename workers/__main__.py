@@ -1,5 +1,6 @@
 """`python -m workers QUEUE` runs the worker of one queue."""
 
+import itertools
 import logging
 import sys
 import threading
@@ -7,21 +8,33 @@ import time
 
 from celery import signals
 
+from governance.config.nodes import MAIN, of_node
+from governance.errors import LedgerUnreachable
 from governance.ledger import parts
+from governance.ledger.jobs import ANYWHERE
 from governance.ledger.runner import QUEUES
+from governance.patrol import node_watch
 from governance.patrol.sentry import LOOK_SECONDS, Sentry
+from governance.stack import health
 from workers.celery_app import app, use_broker
-from workers.sentry import watch_the_bot
+from workers.sentry import watch_the_others
 from workers.tasks import live
 
 log = logging.getLogger("workers")
+LOOKS_PER_COMPARISON = 12
 
 
-def keep_beating(name: str) -> None:
+def keep_beating(queue: str) -> None:
     while True:
         try:
-            with live().current().ledger.write() as tx:
-                parts.beat(tx, name)
+            countersign = live().current()
+            settings = countersign.settings
+            # The main node's Redis is the scheduler's to report. Another node may be alone in not reaching it.
+            is_cut_off = settings.node != MAIN and not health.redis_answers(settings.redis_url or "")
+            with countersign.ledger.write() as tx:
+                parts.beat(tx, of_node(f"worker-{queue}", settings.node), health.NO_REDIS if is_cut_off else None)
+        except LedgerUnreachable as error:
+            log.warning("%s", error)
         except Exception:
             log.exception("The heartbeat could not be written")
         time.sleep(parts.BEAT_SECONDS)
@@ -30,12 +43,19 @@ def keep_beating(name: str) -> None:
 def keep_watching() -> None:
     """Outside the pool, so that it needs neither Redis nor the scheduler."""
     sentry = Sentry(is_bot=False)
-    while True:
+    for look in itertools.count():
         time.sleep(LOOK_SECONDS)
         try:
-            watch_the_bot(sentry, live().current())
+            countersign = live().current()
+            watch_the_others(sentry, countersign)
+            if countersign.fleet.has_nodes and look % LOOKS_PER_COMPARISON == 0:
+                node_watch.check_agreement(
+                    countersign.home, countersign.settings, countersign.fleet, countersign.ledger
+                )
+        except LedgerUnreachable:
+            sentry = Sentry(is_bot=False)  # every heartbeat is old now, through no fault of its part
         except Exception:
-            log.exception("The bot could not be checked")
+            log.exception("The other parts could not be checked")
 
 
 def main() -> None:
@@ -43,7 +63,7 @@ def main() -> None:
         raise SystemExit(f"usage: python -m workers {'|'.join(QUEUES)}")
     queue, countersign = sys.argv[1], live().current()
     use_broker(countersign.settings)
-    heartbeat = threading.Thread(target=keep_beating, args=[f"worker-{queue}"], daemon=True)
+    heartbeat = threading.Thread(target=keep_beating, args=[queue], daemon=True)
     signals.worker_ready.connect(lambda **_: heartbeat.start(), weak=False)
     if queue == "local":
         threading.Thread(target=keep_watching, daemon=True).start()
@@ -53,7 +73,7 @@ def main() -> None:
             "--quiet",
             "worker",
             "--queues",
-            countersign.queue_name(queue),
+            ",".join(countersign.queue_name(queue, node) for node in (countersign.settings.node, ANYWHERE)),
             "--hostname",
             f"{queue}@%h",
             *options,

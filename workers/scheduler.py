@@ -6,8 +6,10 @@ import time
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
+from governance.errors import LedgerUnreachable
 from governance.ledger import jobs, parts, schedules
-from governance.stack.health import redis_client
+from governance.patrol.node_watch import NodeWatch
+from governance.stack import health
 from governance.wiring import Countersign, Live
 from workers.celery_app import app, task_name, use_broker
 
@@ -20,8 +22,9 @@ RESEND_AFTER_SECONDS = 5
 class Scheduler:
     def __init__(self, live: Live) -> None:
         self._live = live
-        self._redis = redis_client(use_broker(live.current().settings))
+        self._redis = health.redis_client(use_broker(live.current().settings))
         self._ticked = float("-inf")
+        self._nodes = NodeWatch()
 
     def step(self) -> None:
         countersign = self._live.current()
@@ -31,20 +34,28 @@ class Scheduler:
         self._dispatch(countersign)
 
     def _tick(self, countersign: Countersign) -> None:
-        try:
-            problem = None if self._redis.ping() else "Redis does not answer"
-        except RedisError:
-            problem = "Redis does not answer"
+        problem = self._mark_redis(countersign)
+        if problem:
             self._ticked -= TICK_SECONDS - 1
         countersign.runner.reclaim()
         with countersign.ledger.write() as tx:
             schedules.tick(tx, countersign.schedules, countersign.fleet.schedule.zone)
+            countersign.runner.router.follow_fleet(tx)
+            if not problem:  # otherwise no node can work, and that is Redis's incident
+                self._nodes.look(tx, countersign.fleet)
             parts.beat(tx, "scheduler", problem)
 
+    def _mark_redis(self, countersign: Countersign) -> str | None:
+        try:
+            self._redis.set(health.scheduler_mark(countersign.identity), 1, ex=2 * parts.SILENT_AFTER_SECONDS)
+        except RedisError:
+            self._nodes = NodeWatch()
+            return health.NO_REDIS
+        return None
+
     def _dispatch(self, countersign: Countersign) -> None:
-        with countersign.ledger.read() as tx:
-            due = [job for job in jobs.startable(tx) if tx.now - (job.dispatched_at or 0) >= RESEND_AFTER_SECONDS]
-        queues = {job.id: countersign.queue_name(countersign.runner.kinds[job.name].queue) for job in due}
+        due = countersign.runner.dispatchable(RESEND_AFTER_SECONDS)
+        queues = {job.id: countersign.queue_name(countersign.runner.kinds[job.name].queue, job.node) for job in due}
         # A task that was sent, is not in Redis and has not started may be lost. A second copy does no harm.
         backed_up = {queue for queue in set(queues.values()) if self._redis.llen(queue)}
         due = [job for job in due if job.dispatched_at is None or queues[job.id] not in backed_up]
@@ -66,6 +77,10 @@ def main() -> None:
         except (RedisError, OperationalError) as error:
             log.warning("Jobs wait for Redis: %s", error)
             time.sleep(1)
+        except LedgerUnreachable as error:
+            log.warning("%s", error)
+            scheduler = Scheduler(live)  # whose watch gives every node time to find the ledger again
+            time.sleep(2)
         time.sleep(POLL_SECONDS)
 
 

@@ -3,12 +3,20 @@
 import asyncio
 import logging
 
+from governance.config.nodes import MAIN
 from governance.ledger import alerts, incidents, outbox
 from governance.patrol.sentry import BOT_DOWN, Sentry
 from governance.review import operators
 from governance.wiring import Countersign
 
 log = logging.getLogger("workers")
+
+
+def watch_the_others(sentry: Sentry, countersign: Countersign) -> None:
+    if countersign.fleet.here == MAIN:
+        watch_the_bot(sentry, countersign)
+    else:
+        sentry.look(countersign.ledger, countersign.fleet, countersign.home, countersign.settings)
 
 
 def watch_the_bot(sentry: Sentry, countersign: Countersign) -> None:

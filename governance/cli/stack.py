@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from governance.cli.terminal import AsJson, open_home, seat, show, show_json, warn
-from governance.errors import CountersignError
+from governance.config.nodes import MAIN
+from governance.errors import CountersignError, LedgerUnreachable
 
 if TYPE_CHECKING:
     from governance.wiring import Countersign
@@ -22,9 +23,18 @@ _MOST_REVIVALS, _DEATHS_COUNTED_SECONDS = 3, 300
 _MARKS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
 
 
-def up() -> None:
+def up(
+    role: Annotated[str, typer.Option(help="main, or worker to join a fleet.", show_default=False)] = "",
+    node: Annotated[str, typer.Option(help="A worker node's name in fleet.yaml.", show_default=False)] = "",
+) -> None:
     """Run the whole stack in the foreground. Ctrl-C or SIGTERM stops all of it."""
+    from governance.config.home import Home
+    from governance.stack import joining
+
+    joining.take_role(Home.from_environment(), role, node)
     countersign, deaths = open_home(), list[float]()
+    for line in joining.check_before_start(countersign.home, countersign.settings, countersign.fleet, countersign.ledger):
+        warn(line)
     with _stop_signals() as stopping:
         while _run_stack(countersign, stopping):
             deaths = [*(at for at in deaths if time.monotonic() - at < _DEATHS_COUNTED_SECONDS), time.monotonic()]
@@ -47,12 +57,15 @@ def _run_stack(countersign: "Countersign", stopping: threading.Event) -> bool:
         ailing = wait_until_ready(countersign, is_over)
         if not is_over():
             for name, state in ailing.items():
-                warn(f"{name}: {state}. See `countersign logs {name}`.")
+                there = " on the main node" * (name == "scheduler" and countersign.fleet.here != MAIN)
+                warn(f"{name}: {state}. See `countersign logs {name}`{there}.")
             port = endpoints.current(countersign.home, countersign.settings).api_port
             schedule = countersign.fleet.schedule
             show(f"{'Partly up' if ailing else 'Up'}; health at http://127.0.0.1:{port}/readyz.")
             show(f"Reflection at {schedule.reflector:%H:%M}, digest at {schedule.digest:%H:%M} ({schedule.zone}).")
-            if not countersign.settings.telegram_token:
+            if (fleet := countersign.fleet).has_nodes:
+                show(f"This is node {fleet.here}, with {', '.join(fleet.agents_on(fleet.here)) or 'no agents'}.")
+            if not countersign.settings.telegram_token and fleet.here == MAIN:
                 show("There is no Telegram token, so review with `countersign review`.")
         while not is_over():
             stopping.wait(0.5)
@@ -64,7 +77,10 @@ def wait_until_ready(countersign: "Countersign", is_over: Callable[[], bool]) ->
     """The parts that are still not up when patience ends."""
     deadline = time.monotonic() + START_SECONDS
     while True:
-        ailing = {name: state for name, state in _parts(countersign).items() if state != "up"}
+        try:
+            ailing = {name: state for name, state in _parts(countersign).items() if state != "up"}
+        except LedgerUnreachable as error:
+            ailing = {"worker-local": str(error).rstrip(".")}
         if not ailing or is_over() or time.monotonic() > deadline:
             return ailing
         time.sleep(0.5)
@@ -84,6 +100,7 @@ def status(
     as_json: AsJson = False,
 ) -> None:
     """Show what runs and what waits, and each agent's state, context use, incidents and entropy."""
+    from governance.ledger import nodes
     from governance.ledger.incidents import open_incidents
     from governance.models.pause import why_paused
     from governance.patrol import readings, sessions
@@ -100,7 +117,12 @@ def status(
             show(countersign.views.status(tx, seat(), parts))
             return
         counts = {"pending": proposals.count(tx, "pending"), "incidents": len(open_incidents(tx))}
-        stack = {"ready": set(parts.values()) == {"up"}, "parts": parts, "paused": why_paused(tx)}
+        stack = {
+            "ready": set(parts.values()) == {"up"},
+            "parts": parts,
+            "paused": why_paused(tx),
+            "nodes": nodes.states(tx, fleet),
+        }
         show_json({**stack, **counts, "agents": list(map(asdict, countersign.views.agent_statuses(tx)))})
 
 

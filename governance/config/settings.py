@@ -5,13 +5,14 @@ import os
 import re
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from dotenv.parser import parse_stream
 from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from governance.config.home import Home
+from governance.config.nodes import MAIN, NodeName
 from governance.config.reading import cause, did_you_mean, read_config_text
 from governance.errors import ConfigError
 from governance.text.redaction import register_secret
@@ -34,6 +35,7 @@ class Settings(BaseSettings):
     redis_url: str | None = Field(None, repr=False)
     chroma_url: str | None = None
     database_url: str | None = Field(None, repr=False)
+    node: NodeName = MAIN
     anthropic_api_key: SecretStr | None = None
     anthropic_base_url: str = "https://api.anthropic.com"
     openai_api_key: SecretStr | None = None
@@ -43,6 +45,10 @@ class Settings(BaseSettings):
     deadman_url: SecretStr | None = None
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     log_level: str = "INFO"
+
+    @property
+    def has_bot(self) -> bool:
+        return self.telegram_token is not None and self.node == MAIN
 
     @classmethod
     def settings_customise_sources(
@@ -95,6 +101,8 @@ class Settings(BaseSettings):
             valid = False
         if not valid or (parts.scheme.startswith("http") and not parts.hostname):
             raise ValueError(f"should be a URL that starts with {' or '.join(s + '://' for s in schemes)}")
+        if parts.netloc.count("@") > 1:  # the rest of the password would pass for the host, and be shown as that
+            raise ValueError("has an @ in its password, which a URL must spell %40")
         return value.rstrip("/")
 
     @field_validator("deadman_url")
@@ -145,7 +153,17 @@ def load_settings(home: Home) -> Settings:
     for _, secret in settings:
         if isinstance(secret, SecretStr):
             register_secret(secret.get_secret_value())
+    for url in filter(None, (settings.database_url, settings.redis_url, settings.chroma_url)):
+        for password in _passwords(url):
+            register_secret(password)
     return settings
+
+
+def _passwords(url: str) -> list[str]:
+    """Not a plain word, such as "countersign", which would be blanked in every text. Within a URL any is."""
+    parts = urlsplit(url)
+    found = (parts.password or "", unquote(parts.password or ""), *parse_qs(parts.query).get("password", ()))
+    return [each for each in found if not each.isalpha() or len(each) >= 16]
 
 
 def _read_env_file(path: Path) -> dict[str, tuple[str, str]]:

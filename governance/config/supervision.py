@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from governance.config.gates import Command, Url
+from governance.config.nodes import MAIN, NodeName
 from governance.config.values import AgentName, Count, Seconds, Section, TimeOfDay, Words
 
 
@@ -63,6 +64,7 @@ class WatchedGateway(Section):
     url: Url
     restart_command: Command | None = None
     agents: Words = ()
+    node: NodeName = MAIN  # which probes and restarts it
     timeout: Seconds = Field(5, le=60)
 
 

@@ -9,14 +9,14 @@ from governance.config.settings import Settings
 from governance.conversation import eval_views
 from governance.conversation.seat import PHONE
 from governance.errors import CountersignError, NotYet, Retryable
-from governance.evals import chart, memory_evals, revisions, scorecard, traces, track_record, trials
+from governance.evals import chart, far_stand_in, memory_evals, revisions, scorecard, traces, track_record, trials
 from governance.evals.comparison import Comparison
 from governance.evals.stand_in import StandIn
 from governance.history.commits import History
 from governance.learning.intake import Intake
 from governance.learning.rule_files import RuleFiles
 from governance.ledger import jobs, mutes, outbox
-from governance.ledger.database import Ledger
+from governance.ledger.database import Ledger, Tx
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.outbox import Document, Message
 from governance.ledger.runner import JobKind
@@ -41,18 +41,19 @@ class Evaluation:
 
     @cached_property
     def traces(self) -> traces.Traces:
-        return traces.Traces(self.ledger, self.fleet)
+        return traces.Traces(self.ledger, self.fleet.local)
 
     def kinds(self) -> dict[str, JobKind]:
         return {
-            harvester.JOB: JobKind(self._harvest, "model", per_agent=True),
-            shelf.JOB: JobKind(self._shelve, "local"),
+            harvester.JOB: JobKind(self._harvest, "model", per_agent=True, on="agent"),
+            shelf.JOB: JobKind(self._shelve, "local", on=self._nodes_with_skills),
             scorecard.JOB: JobKind(self._scorecard, "model"),
-            memory_evals.JOB: JobKind(self._memory_evals, "model", per_agent=True),
+            memory_evals.JOB: JobKind(self._memory_evals, "model", per_agent=True, on="agent"),
             TRIALS_JOB: JobKind(self._order_trials, "local"),
-            trials.JOB: JobKind(self._trial, "model"),
-            traces.JOB: JobKind(lambda job: {"transcripts": self.traces.follow()}, "model"),
-            TRACK_JOB: JobKind(self._track, "model"),
+            trials.JOB: JobKind(self._trial, "model", on=self._node_of_lesson),
+            traces.JOB: JobKind(lambda job: {"transcripts": self.traces.follow()}, "model", on="each"),
+            TRACK_JOB: JobKind(self._track, "model", on="anywhere"),
+            far_stand_in.JOB: JobKind(self._stand_in, "model", on="agent"),
         }
 
     def schedules(self) -> list[Timetable | Interval]:
@@ -66,6 +67,17 @@ class Evaluation:
             (evals.track_record, Timetable(TRACK_JOB, evals.at, days=_MONDAYS)),
         )
         return [schedule for is_on, schedule in switched if is_on]
+
+    def _nodes_with_skills(self, tx: Tx, job: Job) -> set[str]:
+        return {self.fleet.node_of(each.agent) for each in shelf.waiting(tx)}
+
+    def _node_of_lesson(self, tx: Tx, job: Job) -> list[str]:
+        lesson = proposals.get(tx, job.args.get("lesson", ""))
+        return [self.fleet.node_of(lesson.agent)] if lesson else []
+
+    def _stand_in(self, job: Job) -> Receipt:
+        stand_in = StandIn(self.ledger, self.fleet, self.settings, self.home, job.agent, wants_host=True)
+        return far_stand_in.answer(stand_in, job)
 
     def _comparison(self, agent: str) -> Comparison:
         return Comparison(StandIn(self.ledger, self.fleet, self.settings, self.home, agent), self.gateway)

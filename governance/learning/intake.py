@@ -20,6 +20,9 @@ class Intake:
         self._ledger, self._fleet, self.home = ledger, fleet, home
 
     def sweep(self, agent: str) -> SweepResult:
+        """Reads nothing for an agent on another node, which sweeps by itself."""
+        if not self._fleet.is_here(agent):
+            return SweepResult()
         with self.home.lock(f"sweep:{agent}"), _without_cycle_collection():
             return Sweep(self._ledger, self._fleet, agent, Picker(self._ledger, agent)).run()
 

@@ -46,6 +46,7 @@ class Reflector:
         if job.agent not in self._fleet.agents:
             raise CountersignError(f"{job.agent} is no longer in fleet.yaml")
         swept = self._intake.sweep(job.agent)
+        self._files.publish()  # for the skeptic, which may run on another node
         has_model = self._gateway.provider is not None
         if (since := job.args.get("since")) is not None:
             self._intake.reopen(job.agent, ("declined", "skimmed") if has_model else ("declined",), since)

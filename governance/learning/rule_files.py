@@ -4,11 +4,14 @@ import os
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from governance.config.fleet import Fleet
 from governance.errors import CountersignError
 from governance.history import files
 from governance.history.block import RuleDocument
+from governance.ledger import facts
+from governance.ledger.database import Ledger
 from governance.runtimes import registry
 from governance.runtimes.protocol import RuleFile
 from governance.text.normalise import clip, fold, utf16_length
@@ -16,22 +19,43 @@ from governance.text.redaction import redact
 
 
 class RuleFiles:
-    def __init__(self, fleet: Fleet) -> None:
-        self._fleet = fleet
+    """For an agent on another node, it answers with what that node has published."""
+
+    def __init__(self, fleet: Fleet, ledger: Ledger | None = None) -> None:
+        self._fleet, self._ledger = fleet.local, ledger
+        self._whole_fleet = fleet
 
     def main(self, agent: str) -> Path:
-        """The agent's rule file, with symlinks resolved."""
+        """The agent's rule file, with symlinks resolved. One on another node is named as node:path."""
+        if far := self._far(agent):
+            return Path(f"{self._whole_fleet.node_of(agent)}:{far['path']}")
         return real(self._targets[agent][0].path)
+
+    def publish(self) -> None:
+        if not (self._ledger and self._whole_fleet.has_nodes):
+            return
+        current: dict[str, Any] = {}
+        for name in self._fleet.agents:
+            path = str(self.main(name)).replace(f"{Path.home()}/", "~/", 1)
+            current[f"rule_file:{name}"] = {"path": path, "sharing": self.sharing(name), "readers": self.readers(name)}
+            current[f"own_lines:{name}"] = self.own_lines(name)
+        with self._ledger.write() as tx:
+            for key in (key for key, value in current.items() if facts.get(tx, key) != value):
+                facts.put(tx, key, current[key])
 
     def in_other_worktrees(self, agent: str) -> list[RuleFile]:
         return [each for each in self._targets[agent][1:] if real(each.path) != self.main(agent)]
 
     def sharing(self, agent: str) -> list[str]:
         """The agents that write to the same file, this one included."""
+        if far := self._far(agent):
+            return list(far["sharing"])
         return self._writers[self.main(agent)] if agent in self._fleet.agents else [agent]
 
     def readers(self, agent: str) -> list[str]:
         """Every agent that will load this one's rules, itself first."""
+        if far := self._far(agent):
+            return list(far["readers"])
         also = self._loaders.get(self.main(agent), []) if agent in self._fleet.agents else []
         return list(dict.fromkeys([agent, *self.sharing(agent), *also]))
 
@@ -43,12 +67,25 @@ class RuleFiles:
 
     def own_lines(self, agent: str) -> list[str]:
         """The operator's own instructions to this agent, a line each."""
+        if not self._whole_fleet.is_here(agent):
+            return list(self._published(f"own_lines:{agent}") or ())
         lines: list[str] = []
         for path in registry.instruction_files(self._fleet.agents[agent]) if agent in self._fleet.agents else ():
             with suppress(OSError, CountersignError):
                 text = RuleDocument(files.read(path)).without_block()[:200_000].decode(errors="replace")
                 lines += [clip(fold(line), 300) for line in redact(text).splitlines() if len(line) > 12]
         return lines
+
+    def _far(self, agent: str) -> dict[str, Any] | None:
+        if self._whole_fleet.is_here(agent):
+            return None
+        return self._published(f"rule_file:{agent}") or {"path": agent, "sharing": [agent], "readers": [agent]}
+
+    def _published(self, key: str) -> Any:
+        if self._ledger is None:
+            return None
+        with self._ledger.read() as tx:
+            return facts.get(tx, key)
 
     @cached_property
     def _targets(self) -> dict[str, list[RuleFile]]:

@@ -42,15 +42,24 @@ class Obstacle(CountersignError):
 
 class Rulebook:
     def __init__(self, ledger: Ledger, fleet: Fleet, rule_files: RuleFiles, history: History) -> None:
-        self._ledger, self._fleet, self._files, self._history = ledger, fleet, rule_files, history
+        self._ledger, self._fleet, self._files, self._history = ledger, fleet.local, rule_files, history
+        self._is_here = fleet.is_here  # each node writes the files of its own agents
 
     def reconcile(self) -> Receipt:
+        self._files.publish()
         self._take_out_retired()  # first, since that may be what makes room
         with self._ledger.read() as tx:
             approved = proposals.find(tx, "approved", kind=lessons.KIND)
-        applied = [each.id for each in approved if self._apply(each.id)]
+        applied = [each.id for each in approved if self._is_here(each.agent) and self._apply(each.id)]
         self._take_out_retired()
         return {"applied": applied, "copied": self._copy_to_new_files()}
+
+    def look_again(self, ids: Sequence[str]) -> None:
+        """For `apply` of a rule in force, said on a node that cannot see whether the file still has it."""
+        with self._ledger.write() as tx:
+            for each in (proposals.require(tx, name) for name in ids):
+                if each.state == "done" and self._is_here(each.agent):
+                    forget_if_missing(tx, each.id)
 
     def _apply(self, lesson_id: str) -> bool:
         with self._ledger.read() as tx:
@@ -65,7 +74,7 @@ class Rulebook:
             self._write(lesson, path, self._files.limits(lesson.agent), replaced)
         except (CountersignError, OSError) as error:
             kind = error.kind if isinstance(error, Obstacle) else "unwritable"
-            obstacle = {"kind": kind, "path": str(path or ""), "detail": _cause(error)}
+            obstacle = {"kind": kind, "path": self._fleet.located(path) if path else "", "detail": _cause(error)}
             with self._ledger.write() as tx:
                 proposals.move(tx, lesson, "pending", obstacle=obstacle, decided_at=None, decided_by=None)
                 lessons.make_room(tx, lesson.id, None)
@@ -108,7 +117,7 @@ class Rulebook:
 
     def _may_edit_tracked(self, agent: str, path: Path) -> bool:
         with self._ledger.read() as tx:
-            return self._fleet.agents[agent].edit_tracked_files or lessons.has_consent(tx, str(path))
+            return self._fleet.agents[agent].edit_tracked_files or lessons.has_consent(tx, self._fleet.located(path))
 
     def _take_out_retired(self) -> None:
         with self._ledger.write() as tx:
@@ -121,14 +130,14 @@ class Rulebook:
         stuck = [problem for row in rows if self._is_within_reach(row) and (problem := self._take_out(row))]
         with self._ledger.write() as tx:
             if stuck:
-                incidents.report(tx, FLEET, "rule_stuck", stuck[0], urgent=True)
+                incidents.report(tx, FLEET, self._fleet.own("rule_stuck"), self._fleet.on_node(stuck[0]), urgent=True)
             else:
-                incidents.resolve(tx, FLEET, "rule_stuck", "The retired rule is out of its file now.")
+                incidents.resolve(tx, FLEET, self._fleet.own("rule_stuck"), "The retired rule is out of its file now.")
 
     def _is_within_reach(self, row: Row) -> bool:
         """False while the agent's workspace is missing: its disk may come back with the rule still on it."""
         agent = self._fleet.agents.get(row["agent"])
-        return agent is None or agent.workspace.is_dir()
+        return self._is_here(row["agent"]) and (agent is None or agent.workspace.is_dir())
 
     def _take_out(self, row: Row) -> str | None:
         lesson_id, path = row["proposal_id"], Path(row["path"])
@@ -155,7 +164,8 @@ class Rulebook:
             for row in tx.rows(_PLACEMENTS.with_only_columns(placement.c.path, proposal.c.agent).distinct()):
                 # A removed worktree: one that is made there later starts afresh.
                 if not Path(row["path"]).parent.is_dir() and self._is_within_reach(row):
-                    tx.change(placement.delete().where(placement.c.path == row["path"]))
+                    own = placement.c.proposal_id.in_(sa.select(proposal.c.id).where(proposal.c.agent == row["agent"]))
+                    tx.change(placement.delete().where(placement.c.path == row["path"], own))
             written = tx.rows(placement.select().where(placement.c.commit_id.is_not(None)))
             live = proposals.find(tx, "done", kind=lessons.KIND, agents=list(self._fleet.agents))
         placed = {(row["proposal_id"], Path(row["path"])) for row in written}

@@ -104,7 +104,7 @@ class Skeptic:
             candidates.settle(tx, candidate, "staged", proposal_id=staged.id)
             if self._may_auto_apply(candidate.agent, lesson, evidence):
                 proposals.decide(tx, staged, "approved", AUTO_APPLY)
-                jobs.add(tx, lessons.RULEBOOK_JOB, parent=job)
+                jobs.add(tx, lessons.RULEBOOK_JOB, args={"only": candidate.agent}, parent=job)
 
     def _may_auto_apply(self, agent: str, lesson: Lesson, evidence: Evidence) -> bool:
         # Every agent that would load the rule must have opted in, and replacing a rule is never automatic.

@@ -3,9 +3,10 @@
 import json
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,13 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from governance.config.home import Home
-from governance.errors import ConfigError, CountersignError
+from governance.errors import ConfigError, CountersignError, LedgerUnreachable
 from governance.ledger import schema
 
 Clock = Callable[[], float]
 Row = Mapping[Any, Any]
 MIGRATIONS = Path(__file__).with_name("migrations")
-_POSTGRES_WRITE_LOCK = 0x43534C47
+_TURN_SECONDS = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,48 +82,90 @@ class Ledger:
 
     @contextmanager
     def read(self) -> Iterator[Tx]:
+        """A transaction that sees one state of the ledger throughout."""
         with self.engine.connect() as connection:
-            if connection.dialect.name == "sqlite":
-                connection.connection.execute("BEGIN")  # the pool ends it
+            connection.connection.execute("BEGIN")  # the pool ends it
             yield Tx(connection, self.clock())
 
     @contextmanager
     def write(self) -> Iterator[Tx]:
         """A transaction that holds the write lock from its start, so what it reads stays true."""
         with self.engine.begin() as connection:
-            if connection.dialect.name == "sqlite":
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            else:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRES_WRITE_LOCK)))
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield Tx(connection, self.clock())
 
     def close(self) -> None:
         self.engine.dispose()
 
 
+class ServerLedger(Ledger):
+    """The same two kinds of transaction on PostgreSQL, which several machines can share."""
+
+    def __init__(self, url: sa.URL, clock: Clock) -> None:
+        try:
+            from governance.ledger import postgres
+        except ImportError:
+            raise ConfigError(
+                "COUNTERSIGN_DATABASE_URL: PostgreSQL's driver, psycopg, is not installed. "
+                "Install Countersign again with its `postgres` extra."
+            ) from None
+        super().__init__(postgres.create_engine(url, hide_parameters=True, json_serializer=_to_json), clock)
+        self._postgres = postgres
+        self._turn = threading.Lock()  # so that waiting threads do not each hold one of the server's connections
+
+    @contextmanager
+    def read(self) -> Iterator[Tx]:
+        with self._noticing_outages(), self.engine.connect() as connection:
+            self._postgres.begin_read(connection)
+            yield Tx(connection, self.clock())
+
+    @contextmanager
+    def write(self) -> Iterator[Tx]:
+        if not self._turn.acquire(timeout=_TURN_SECONDS):
+            raise LedgerUnreachable(f"{_named(self.engine.url)} is busy with another write.")
+        try:
+            with self._noticing_outages(), self.engine.begin() as connection:
+                self._postgres.begin_write(connection)
+                yield Tx(connection, self.clock())
+        finally:
+            self._turn.release()
+
+    @contextmanager
+    def _noticing_outages(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if cause := self._postgres.outage(error):
+                raise LedgerUnreachable(f"{_named(self.engine.url)} cannot be reached: {cause}.") from None
+            raise
+
+
 def open_ledger(home: Home, url: str | None = None, clock: Clock = time.time) -> Ledger:
     """Open the ledger, creating or upgrading it as needed."""
     if url is None and not home.ledger_file.exists():
         os.close(os.open(home.ledger_file, os.O_CREAT | os.O_WRONLY, 0o600))
-    try:
-        engine = sa.create_engine(
-            url or sa.URL.create("sqlite", database=str(home.ledger_file)),
-            hide_parameters=True,
-            json_serializer=_to_json,
-        )
-    except ImportError as error:
-        raise ConfigError(f"COUNTERSIGN_DATABASE_URL: its driver is not installed ({error.name}).") from None
-    if engine.dialect.name == "sqlite":
-        sa.event.listen(engine, "connect", _configure_sqlite)
-    ledger = Ledger(engine, clock)
+    address = sa.make_url(url) if url else sa.URL.create("sqlite", database=str(home.ledger_file))
+    if address.get_backend_name() == "sqlite":
+        ledger = Ledger(sa.create_engine(address, hide_parameters=True, json_serializer=_to_json), clock)
+        sa.event.listen(ledger.engine, "connect", _configure_sqlite)
+    else:
+        ledger = ServerLedger(address, clock)
     try:
         with ledger.read() as tx:
             current = _revision(tx)
         if current != schema.REVISION:
-            _migrate(ledger)
+            _migrate(ledger, home)
     except sa.exc.DBAPIError as error:
-        raise CountersignError(f"The ledger at {engine.url} cannot be opened: {error.orig}") from error
+        cause = str(error.orig).partition("\n")[0]
+        raise CountersignError(f"{_named(address)} cannot be opened: {cause}") from error
+    except LedgerUnreachable as error:
+        raise CountersignError(f"{error} Check that server, and COUNTERSIGN_DATABASE_URL.") from None
     return ledger
+
+
+def _named(url: sa.URL) -> str:
+    """Without the user and the options, either of which can hold a password."""
+    return f"The ledger at {sa.URL.create(url.get_backend_name(), host=url.host, port=url.port, database=url.database)}"
 
 
 def wal_is_safe(version: tuple[int, int, int] = sqlite3.sqlite_version_info) -> bool:
@@ -154,13 +197,24 @@ def _revision(tx: Tx) -> str | None:
     return str(tx.value(sa.text("SELECT version_num FROM alembic_version")))
 
 
-def _migrate(ledger: Ledger) -> None:
+def _migrate(ledger: Ledger, home: Home) -> None:
     from alembic import command  # slow to import, and needed once per release
     from alembic.config import Config
 
     with ledger.write() as tx:
-        if (_revision(tx) or "") > schema.REVISION:
+        if (before := _revision(tx) or "") > schema.REVISION:
             raise CountersignError("This home was written by a newer Countersign. Upgrade to open it.")
         config = Config(attributes={"connection": tx.connection})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, "head")
+        if is_moving := isinstance(ledger, ServerLedger) and not before and home.ledger_file.exists():
+            _take_over(home, tx)
+    if is_moving:
+        home.ledger_file.rename(f"{home.ledger_file}.moved")
+
+
+def _take_over(home: Home, target: Tx) -> None:
+    from governance.ledger import moving  # which imports this module
+
+    with closing(open_ledger(home)) as old, old.write() as source:
+        moving.copy(source, target)

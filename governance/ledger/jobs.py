@@ -13,6 +13,7 @@ from governance.text.redaction import redact, redact_values
 
 LEASE_SECONDS = 60
 MAX_ATTEMPTS = 3
+UNPLACED, ANYWHERE = "", "*"  # in place of a node
 Receipt = dict[str, Any]
 _UNFINISHED = table.c.state.in_(("queued", "running"))
 
@@ -33,6 +34,7 @@ class Job:
     owner: str | None
     receipt: Receipt | None
     error: str | None
+    node: str = UNPLACED
 
     @property
     def finished(self) -> bool:
@@ -74,10 +76,28 @@ def add(
 
 def add_unless_queued(tx: Tx, name: str, agent: str = "") -> int:
     """For jobs that catch up with whatever is there: one in the queue is enough."""
-    waiting = sa.select(table.c.id).where(
-        table.c.name == name, table.c.agent == agent, table.c.state == "queued", table.c.not_before <= tx.now
-    )
+    waiting = sa.select(table.c.id).where(*_waiting(tx, name, agent, UNPLACED)).order_by(table.c.id)
     return int(tx.value(waiting) or add(tx, name, agent))
+
+
+def is_covered(tx: Tx, job: Job, node: str, args: dict[str, Any]) -> bool:
+    """Whether a job that waits for this node will do all that this one would."""
+    alike = sa.select(table.c.args).where(*_waiting(tx, job.name, job.agent, node))
+    return not job.attended and args in tx.values(alike)
+
+
+def assign(tx: Tx, job_id: int, node: str, args: dict[str, Any]) -> None:
+    tx.change(table.update().where(table.c.id == job_id).values(node=node, args=args, dispatched_at=None))
+
+
+def skip(tx: Tx, job: Job, why: str) -> None:
+    ended = {"state": "done", "finished_at": tx.now, "receipt": {"skipped": why}}
+    tx.change(table.update().where(table.c.id == job.id).values(ended))
+
+
+def promise_key(job_id: int) -> str:
+    """Of the message that goes out if the job has not reported in time."""
+    return f"promise:{job_id}"
 
 
 def claim(tx: Tx, job_id: int) -> Job | None:
@@ -124,7 +144,7 @@ def requeue(tx: Tx, job: Job, delay_seconds: float, why: str, *, counts: bool = 
 def abandoned(tx: Tx) -> list[Job]:
     """Running jobs whose process is gone. A live process keeps its job after a sleep, lease or not."""
     found = []
-    for row in tx.rows(table.select().where(table.c.state == "running")):
+    for row in tx.rows(table.select().where(table.c.state == "running").order_by(table.c.id)):
         alive = owners.is_alive(row["owner"])
         if alive is False or (alive is None and row["lease_until"] < tx.now):
             found.append(_job(row))
@@ -132,9 +152,14 @@ def abandoned(tx: Tx) -> list[Job]:
 
 
 def startable(tx: Tx) -> list[Job]:
-    """What could start now: the oldest due job of each name and agent."""
-    oldest = sa.select(sa.func.min(table.c.id)).where(*_startable(tx)).group_by(table.c.name, table.c.agent)
+    """What could start now: the oldest due job of each name, agent and node."""
+    alike = (table.c.name, table.c.agent, table.c.node)
+    oldest = sa.select(sa.func.min(table.c.id)).where(*_startable(tx)).group_by(*alike)
     return _select(tx, table.c.id.in_(tx.values(oldest)))
+
+
+def placed(tx: Tx) -> list[Job]:
+    return _select(tx, table.c.state == "queued", table.c.node != UNPLACED)
 
 
 def mark_dispatched(tx: Tx, job_ids: Sequence[int]) -> None:
@@ -163,14 +188,25 @@ def forget_finished(tx: Tx, names: Sequence[str], before: float) -> None:
     tx.change(table.delete().where(table.c.name.in_(names), ~_UNFINISHED, table.c.finished_at < before))
 
 
+def _waiting(tx: Tx, name: str, agent: str, node: str) -> list[sa.ColumnElement[bool]]:
+    alike = (table.c.name == name, table.c.agent == agent, table.c.node == node)
+    return [*alike, table.c.state == "queued", table.c.not_before <= tx.now]
+
+
 def _startable(tx: Tx) -> list[sa.ColumnElement[bool]]:
     other = table.alias()
-    busy = sa.exists().where(other.c.state == "running", other.c.name == table.c.name, other.c.agent == table.c.agent)
+    alike = (other.c.name == table.c.name, other.c.agent == table.c.agent, other.c.node == table.c.node)
+    busy = sa.exists().where(other.c.state == "running", *alike)
     return [table.c.state == "queued", table.c.not_before <= tx.now, ~busy]
 
 
 def _update_own(tx: Tx, job: Job, **values: Any) -> None:
-    mine = (table.c.id == job.id, table.c.state == "running", table.c.attempts == job.attempts)
+    mine = (
+        table.c.id == job.id,
+        table.c.state == "running",
+        table.c.attempts == job.attempts,
+        table.c.owner == job.owner,
+    )
     tx.change(table.update().where(*mine).values(values))
 
 

@@ -160,7 +160,9 @@ def mark_cards_stale(tx: Tx, proposal_id: str) -> None:
 
 
 def stale_cards(tx: Tx) -> Sequence[Row]:
-    return tx.rows(outbox.select().where(outbox.c.stale == sa.true(), outbox.c.state == "sent").limit(50))
+    return tx.rows(
+        outbox.select().where(outbox.c.stale == sa.true(), outbox.c.state == "sent").order_by(outbox.c.id).limit(50)
+    )
 
 
 def mark_edited(tx: Tx, row_id: int, text: str, *, stale: bool) -> None:

@@ -1,8 +1,11 @@
 """Names a process so that its death can be told from a reused process id."""
 
+import hashlib
 import os
 import socket
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
 import psutil
 
@@ -35,5 +38,13 @@ def _started(process: psutil.Process) -> float:
 
 def _machine() -> str:
     with suppress(OSError):
-        return f"{socket.gethostname()}/{os.stat('/proc/self/ns/pid').st_ino}"
+        return f"{socket.gethostname()}{_installation()}/{os.stat('/proc/self/ns/pid').st_ino}"
     return socket.gethostname()
+
+
+@cache
+def _installation() -> str:
+    """Two machines may well have one host name, and every Linux gives its first namespace the same number."""
+    with suppress(OSError):
+        return "." + hashlib.sha256(b"countersign" + Path("/etc/machine-id").read_bytes()).hexdigest()[:8]
+    return ""

@@ -20,8 +20,12 @@ def beat(tx: Tx, name: str, problem: str | None = None) -> None:
     tx.upsert(part, {"name": name, "owner": owners.identify(), "seen_at": tx.now, "problem": problem})
 
 
-def heartbeat(tx: Tx, name: str) -> Heartbeat:
+def heartbeat(tx: Tx, name: str, within_seconds: float = SILENT_AFTER_SECONDS) -> Heartbeat:
     row = tx.row(part.select().where(part.c.name == name))
-    if row is None or tx.now - row["seen_at"] > SILENT_AFTER_SECONDS or owners.is_alive(row["owner"]) is False:
+    if row is None or tx.now - row["seen_at"] > within_seconds or owners.is_alive(row["owner"]) is False:
         return Heartbeat(alive=False)
     return Heartbeat(alive=True, problem=row["problem"])
+
+
+def has_run(tx: Tx, name: str) -> bool:
+    return bool(tx.count(part, part.c.name == name))

@@ -4,62 +4,77 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Literal
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 
-from governance.errors import CountersignError, NotYet, Retryable
-from governance.ledger import incidents, jobs
+from governance.config.fleet import Fleet
+from governance.config.nodes import MAIN, of_node
+from governance.errors import CountersignError, LedgerUnreachable, NotYet, Retryable
+from governance.ledger import incidents, jobs, nodes, parts
 from governance.ledger.database import Ledger, Tx
-from governance.ledger.jobs import Job, Receipt
+from governance.ledger.jobs import ANYWHERE, UNPLACED, Job, Receipt
+from governance.ledger.routing import QUEUES as QUEUES
+from governance.ledger.routing import JobKind as JobKind
+from governance.ledger.routing import Router
 
 log = logging.getLogger(__name__)
-Queue = Literal["local", "model"]
-QUEUES: tuple[Queue, ...] = ("local", "model")
 _RETRY_SECONDS = {True: (1, 3), False: (60, 600)}  # by whether somebody is waiting
 
 
-@dataclass(frozen=True, slots=True)
-class JobKind:
-    run: Callable[[Job], Receipt]
-    queue: Queue
-    per_agent: bool = False
-
-
 class Runner:
-    def __init__(self, ledger: Ledger, kinds: Mapping[str, JobKind]) -> None:
+    def __init__(self, ledger: Ledger, kinds: Mapping[str, JobKind], fleet: Fleet | None = None) -> None:
         self.ledger = ledger
         self.kinds = kinds
+        self.router = Router(kinds, fleet) if fleet else Router(kinds)
 
     def run(self, job_id: int) -> bool:
         """Run the job if it can be claimed. Never raises for what the job does."""
         with self.ledger.write() as tx:
-            job = jobs.claim(tx, job_id)
+            self.router.place(tx, job_id)
+            job = jobs.claim(tx, job_id) if self.router.may_run_here(tx, jobs.get(tx, job_id)) else None
         if job is None:
             return False
+        with self._keeping_lease(job):
+            conclude = self._attempt(job)
+        while True:  # or the job would count as running for as long as this process lives
+            try:
+                with self.ledger.write() as tx:
+                    conclude(tx)
+                return True
+            except LedgerUnreachable as error:
+                log.warning("%s has ended, but: %s", _label(job), error)
+                time.sleep(1)
+
+    def _attempt(self, job: Job) -> Callable[[Tx], None]:
+        """Returns what records the outcome."""
         try:
-            with self._keeping_lease(job):
-                receipt = self.kinds[job.name].run(job)
-        except NotYet as wait:
-            with self.ledger.write() as tx:
-                jobs.requeue(tx, job, wait.after_seconds, str(wait), counts=False)
+            receipt = self.kinds[job.name].run(job)
+        except (NotYet, LedgerUnreachable) as wait:
+            delay, why = wait.after_seconds if isinstance(wait, NotYet) else 5, str(wait)
+            return lambda tx: jobs.requeue(tx, job, delay, why, counts=False)
         except CountersignError as error:
-            log.info("%s: %s", _label(job), error)
-            with self.ledger.write() as tx:
-                if isinstance(error, Retryable) and not job.is_last_attempt:
-                    jobs.requeue(tx, job, max(error.after_seconds, _retry_delay(job)), str(error))
-                else:
-                    jobs.fail(tx, job, str(error))
+            log.info("%s: %s", _label(job), why := str(error))
+            if isinstance(error, Retryable) and not job.is_last_attempt:
+                delay = max(error.after_seconds, _retry_delay(job))
+                return lambda tx: jobs.requeue(tx, job, delay, why)
+            return lambda tx: jobs.fail(tx, job, why)
         except Exception as error:
             log.exception("%s crashed", _label(job))
+            why = f"{type(error).__name__}: {error}"
+            return lambda tx: _after_crash(tx, job, why, _retry_delay(job))
+        log.log(logging.INFO if job.agent or job.attended else logging.DEBUG, "%s done", _label(job))
+        return lambda tx: _after_success(tx, job, receipt)
+
+    def dispatchable(self, resend_after_seconds: float) -> list[Job]:
+        """The jobs to send a task for, each with its node. Those of a node that cannot take them wait."""
+        while True:
+            with self.ledger.read() as tx:
+                due = [job for job in jobs.startable(tx) if tx.now - (job.dispatched_at or 0) >= resend_after_seconds]
+                if not (unplaced := [job for job in due if self.router.needs_placing(job)]):
+                    return [job for job in due if not (_is_on_a_worker_node(job) and self.router.why_waiting(tx, job))]
             with self.ledger.write() as tx:
-                _after_crash(tx, job, f"{type(error).__name__}: {error}", _retry_delay(job))
-        else:
-            log.log(logging.INFO if job.agent or job.attended else logging.DEBUG, "%s done", _label(job))
-            with self.ledger.write() as tx:
-                jobs.finish(tx, job, receipt)
-                incidents.resolve(tx, *_crash_incident(job), f"The {job.name} job works again.")
-        return True
+                for job in unplaced:
+                    self.router.place(tx, job.id)
 
     def reclaim(self) -> None:
         """Put back the jobs of processes that died."""
@@ -68,21 +83,33 @@ class Runner:
                 return
         with self.ledger.write() as tx:
             for job in jobs.abandoned(tx):
-                _after_crash(tx, job, "its process died", 0)
+                if _is_on_a_worker_node(job) and nodes.state(tx, job.node, "local", 2 * parts.BEAT_SECONDS) != nodes.UP:
+                    jobs.requeue(tx, job, 0, f"node {job.node} went down", counts=False)
+                else:
+                    _after_crash(tx, job, "its process died", 0)
 
     def wait(self, root_ids: Sequence[int], workers_are_up: Callable[[], bool]) -> list[Job]:
-        """Wait for these jobs and all that they start, running them here while no worker can."""
+        """Wait for these jobs and all that they start, running them here while no worker can.
+
+        One that only a node out of reach can run is returned unfinished, with the reason for its error.
+        """
         while True:
             with self.ledger.read() as tx:
                 family = jobs.families(tx, root_ids)
+                stuck = {job.id: why for job in family if not job.finished and (why := self._why_stuck(tx, job))}
+            if all(job.finished or job.id in stuck for job in family):
+                return [replace(job, error=stuck.get(job.id, job.error)) for job in family]
             due = [job for job in family if job.state == "queued" and job.not_before <= tx.now]
-            if all(job.finished for job in family):
-                return family
             if not workers_are_up():
                 self.reclaim()
-                if any(self.run(job.id) for job in due):
+                if any(self.run(job.id) for job in due if job.id not in stuck):
                     continue
             time.sleep(0.1)
+
+    def _why_stuck(self, tx: Tx, job: Job) -> str | None:
+        if job.node == UNPLACED or self.router.may_run_here(tx, job):
+            return None
+        return self.router.why_waiting(tx, job) or (nodes.why_not_sent(tx) if job.state == "queued" else None)
 
     @contextmanager
     def _keeping_lease(self, job: Job) -> Iterator[None]:
@@ -90,7 +117,7 @@ class Runner:
 
         def renew() -> None:
             while not done.wait(jobs.LEASE_SECONDS / 4):
-                with self.ledger.write() as tx:
+                with suppress(LedgerUnreachable), self.ledger.write() as tx:
                     jobs.renew(tx, job)
 
         threading.Thread(target=renew, daemon=True).start()
@@ -98,6 +125,10 @@ class Runner:
             yield
         finally:
             done.set()
+
+
+def _is_on_a_worker_node(job: Job) -> bool:
+    return job.node not in (UNPLACED, ANYWHERE, MAIN)
 
 
 def _label(job: Job) -> str:
@@ -109,7 +140,13 @@ def _retry_delay(job: Job) -> float:
 
 
 def _crash_incident(job: Job) -> tuple[str, str]:
-    return job.agent or incidents.FLEET, f"{job.name}_crashed"
+    node = job.node if _is_on_a_worker_node(job) and not job.agent else MAIN
+    return job.agent or incidents.FLEET, of_node(f"{job.name}_crashed", node)
+
+
+def _after_success(tx: Tx, job: Job, receipt: Receipt) -> None:
+    jobs.finish(tx, job, receipt)
+    incidents.resolve(tx, *_crash_incident(job), f"The {job.name} job works again.")
 
 
 def _after_crash(tx: Tx, job: Job, error: str, delay_seconds: float) -> None:
@@ -117,5 +154,6 @@ def _after_crash(tx: Tx, job: Job, error: str, delay_seconds: float) -> None:
         jobs.requeue(tx, job, delay_seconds, error)
         return
     jobs.fail(tx, job, error)
-    detail = f"The {job.name} job failed {job.attempts} times ({error[:300]}). See `countersign logs`."
+    there = f" on node {job.node}" * _is_on_a_worker_node(job)
+    detail = f"The {job.name} job failed {job.attempts} times ({error[:300]}). See `countersign logs`{there}."
     incidents.report(tx, *_crash_incident(job), detail, urgent=True)

@@ -1,7 +1,7 @@
-"""Which memories hold these terms. The only module that knows SQLite's FTS5; elsewhere it is a scan."""
+"""Which memories hold these terms. The only module that knows SQLite's FTS5 and PostgreSQL's tsvector."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import sqlalchemy as sa
 
@@ -10,6 +10,9 @@ from governance.ledger.schema import memory
 
 Entry = tuple[int, str]  # a memory's number, and its terms
 TABLE_PREFIX = "memory_words_"
+# PostgreSQL keeps this index of the live memories by itself. A query must spell it as the migration does.
+POSTGRES_INDEX = "memory_words"
+_IN_POSTGRES_INDEX = "state = 'live' AND array_to_tsvector(string_to_array(terms, ' ')) @@ CAST(:words AS tsquery)"
 
 
 def add(tx: Tx, scope: str, entries: Sequence[Entry]) -> None:
@@ -35,17 +38,26 @@ def drop_all(tx: Tx) -> None:
             tx.connection.exec_driver_sql(f"DROP TABLE {table}")
 
 
-def best_with_any(tx: Tx, scope: str, terms: Sequence[str], limit: int) -> list[int]:
+def best_with_any(tx: Tx, scope: str, terms: Sequence[str], limit: int, score: Callable[[str], float]) -> list[int]:
     if _has_fts(tx):
         return _match(tx, scope, " OR ".join(map(_quoted, terms)), f"bm25({_table(scope)})", limit)
-    held = sum((sa.case((_holds(term), 1), else_=0) for term in terms), sa.literal(0))
-    return tx.values(_live(scope).where(held > 0).order_by(held.desc(), memory.c.number.desc()).limit(limit))
+    # PostgreSQL's own ranking knows nothing of a word's rarity. The caller has chosen terms that few rows hold.
+    rows = sorted(tx.rows(holding(scope, terms, "|")), key=lambda row: -score(row["terms"]))
+    return [row["number"] for row in rows[:limit]]
 
 
 def newest_with_all(tx: Tx, scope: str, terms: Sequence[str], limit: int) -> list[int]:
     if _has_fts(tx):
         return _match(tx, scope, " AND ".join(map(_quoted, terms)), "rowid DESC", limit)
-    return tx.values(_live(scope).where(*map(_holds, terms)).order_by(memory.c.number.desc()).limit(limit))
+    return tx.values(holding(scope, terms, "&").limit(limit))
+
+
+def holding(scope: str, terms: Sequence[str], operator: str) -> sa.Select[int, str]:
+    """On PostgreSQL, the newest first. A cast takes the terms as they are; to_tsquery would parse them again."""
+    words = operator.join("'" + term.replace("\\", "\\\\").replace("'", "''") + "'" for term in terms)
+    found = sa.text(_IN_POSTGRES_INDEX).bindparams(words=words)
+    query = sa.select(memory.c.number, memory.c.terms).where(found, memory.c.scope == scope)
+    return query.order_by(memory.c.number.desc())
 
 
 def _match(tx: Tx, scope: str, expression: str, order: str, limit: int) -> list[int]:
@@ -56,14 +68,6 @@ def _match(tx: Tx, scope: str, expression: str, order: str, limit: int) -> list[
 
 def _quoted(term: str) -> str:
     return '"' + term.replace('"', '""') + '"'
-
-
-def _holds(term: str) -> sa.ColumnElement[bool]:
-    return (" " + memory.c.terms + " ").contains(f" {term} ", autoescape=True)
-
-
-def _live(scope: str) -> sa.Select[int]:
-    return sa.select(memory.c.number).where(memory.c.state == "live", memory.c.scope == scope)
 
 
 def _has_fts(tx: Tx) -> bool:

@@ -69,7 +69,7 @@ class Query:
                 if (room := room - counts[term]) >= 0:
                     rare.append(term)
             if rare:
-                found += fulltext.best_with_any(tx, scope, rare, limit)
+                found += fulltext.best_with_any(tx, scope, rare, limit, lambda terms: self.score(terms)[0])
             if known and sum(counts[term] for term in rare) < limit and (common := known[len(rare) :]):
                 together = fulltext.newest_with_all(tx, scope, common[:2], limit)
                 found += together or fulltext.newest_with_all(tx, scope, common[:1], limit)

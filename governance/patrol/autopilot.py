@@ -38,7 +38,8 @@ def steer(tx: Tx, fleet: Fleet, by_agent: dict[str, list[Session]], cut_off: dic
         if each.symptom.startswith(GAVE_UP) and each.about.follows not in numbers:
             incidents.resolve(tx, each.agent, each.symptom)
     waits = {"due": 0, "summarising": 0, "acting": recoveries.CONFIRM_SECONDS}  # one that acts so long has lost its job
-    if any(each.state in waits and each.deadline + waits[each.state] <= tx.now for each in recoveries.under_way(tx)):
+    under_way = recoveries.under_way_here(tx, fleet)
+    if any(each.state in waits and each.deadline + waits[each.state] <= tx.now for each in under_way):
         recoveries.queue(tx, job)
 
 

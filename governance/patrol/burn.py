@@ -20,7 +20,7 @@ def check(tx: Tx, fleet: Fleet, burning: dict[str, float]) -> None:
     """`burning` has the agents with an open incident, and when each opened."""
     hour, into_hour = int(tx.now // 3600), tx.now % 3600 / 3600
     recent = _hourly(tx, token_use.c.hour >= hour - 1)
-    for agent in (recent.keys() | burning.keys()) & fleet.agents.keys():
+    for agent in (recent.keys() | burning.keys()) & fleet.local.agents.keys():
         used = recent.get(agent, {})
         rate = used.get(hour, 0) + used.get(hour - 1, 0) * (1 - into_hour)
         # The hours of the burn itself would soon pass for the habit. After a day they may.

@@ -3,6 +3,9 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import sqlalchemy as sa
+
+from governance.config.nodes import MAIN
 from governance.history.hunks import Hunk, Version
 from governance.ledger import incidents
 from governance.ledger.database import Tx
@@ -28,6 +31,7 @@ class Change:
     added: int
     removed: int
     drift: str = ""  # why this is more than an edit
+    node: str = MAIN
 
 
 def of(proposal: Proposal) -> Change:
@@ -48,13 +52,18 @@ def keep(tx: Tx, proposal: Proposal, actor: str) -> bool:
         return False
     proposals.move(tx, proposals.require(tx, proposal.id), "done")
     if (change := of(proposal)).role == "persona":
-        set_baseline(tx, change.path, change.after)
+        set_baseline(tx, change, change.after)
     close_drift(tx, proposal.agent)
     return True
 
 
-def set_baseline(tx: Tx, path: str, blob: str | None) -> None:
-    tx.change(watched_file.update().where(watched_file.c.path == path).values(baseline=blob, edits=0))
+def set_baseline(tx: Tx, change: Change, blob: str | None) -> None:
+    tx.change(watched_file.update().where(is_file(change.node, change.path)).values(baseline=blob, edits=0))
+
+
+def is_file(node: str, path: str) -> sa.ColumnElement[bool]:
+    """Two machines can each have a file at one path."""
+    return sa.and_(watched_file.c.node == node, watched_file.c.path == path)
 
 
 def close_drift(tx: Tx, agent: str, all_clear: str = "") -> None:

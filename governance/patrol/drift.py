@@ -27,7 +27,7 @@ class DriftPatrol:
 
     def run(self, job: Job) -> Receipt:
         staged, failure = [], None
-        for name in (each for each in self.versions.fleet.agents if job.args.get("only") in (None, each)):
+        for name in (each for each in self.versions.fleet.local.agents if job.args.get("only") in (None, each)):
             try:
                 staged += self._patrol(name)
             except Exception as error:  # whatever one agent's files do, the others are patrolled
@@ -41,7 +41,7 @@ class DriftPatrol:
     def take_baselines(self, job: Job) -> Receipt:
         """A new agent's files are recorded at once. By the first night they might have drifted already."""
         with self.versions.ledger.read() as tx:
-            new = [name for name in self.versions.fleet.agents if not self.versions.knows(tx, name)]
+            new = [name for name in self.versions.fleet.local.agents if not self.versions.knows(tx, name)]
         for name in new:
             self._record(name)
         return {"recorded": new}

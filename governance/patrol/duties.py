@@ -8,8 +8,8 @@ from governance.config.home import Home
 from governance.config.settings import Settings
 from governance.connect.connections import Connections
 from governance.learning import backlog, lessons
-from governance.ledger import jobs, outbox
-from governance.ledger.database import Ledger
+from governance.ledger import jobs, nodes, outbox
+from governance.ledger.database import Ledger, Tx
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.outbox import Document, Message
 from governance.ledger.runner import JobKind
@@ -50,15 +50,17 @@ class Duties:
         parts = (self.ledger, self.fleet, self.home)
         return {
             JOB: JobKind(self._everything, "local"),
-            rounds.JOB: JobKind(rounds.Round(*parts).run, "local"),
-            resources.JOB: JobKind(self._resources, "local"),
-            watchdog.JOB: JobKind(watchdog.Watchdog(*parts, self.settings).run, "local"),
-            recoveries.JOB: JobKind(Mender(*parts, self.connections).run, "local"),
-            handoffs.JOB: JobKind(partial(handoffs.summarise, self.ledger, self.fleet, self.gateway), "model"),
-            drift.JOB: JobKind(self.files.run, "local"),
-            drift.BASELINE_JOB: JobKind(self.files.take_baselines, "local"),
-            reverting.JOB: JobKind(self.files.revert, "local"),
-            readings.JOB: JobKind(self._readings, "local"),
+            rounds.JOB: JobKind(rounds.Round(*parts).run, "local", on="each"),
+            resources.JOB: JobKind(self._resources, "local", on="each"),
+            watchdog.JOB: JobKind(watchdog.Watchdog(*parts, self.settings).run, "local", on="each"),
+            recoveries.JOB: JobKind(Mender(*parts, self.connections).run, "local", on=self._nodes_to_mend),
+            handoffs.JOB: JobKind(
+                partial(handoffs.summarise, self.ledger, self.fleet, self.gateway), "model", on="anywhere"
+            ),
+            drift.JOB: JobKind(self.files.run, "local", on="each"),
+            drift.BASELINE_JOB: JobKind(self.files.take_baselines, "local", on="each"),
+            reverting.JOB: JobKind(self.files.revert, "local", on="each"),
+            readings.JOB: JobKind(self._readings, "local", on="each"),
             chart.JOB: JobKind(self._chart, "local"),
         }
 
@@ -80,6 +82,13 @@ class Duties:
             for name in (watchdog.JOB, rounds.JOB, drift.JOB, lessons.RULEBOOK_JOB, resources.JOB, readings.JOB):
                 jobs.add(tx, name, args={"only": job.args.get("only")}, parent=job)
         return {}
+
+    def _nodes_to_mend(self, tx: Tx, job: Job) -> set[str]:
+        """Not one that is away: its own first round takes up what waits for it."""
+        needed = {
+            recoveries.node_of(self.fleet, each) for each in recoveries.under_way(tx) if each.state != "confirming"
+        }
+        return {each for each in needed if each == self.fleet.here or nodes.state(tx, each) == nodes.UP} or needed
 
     def _resources(self, job: Job) -> Receipt:
         receipt = resources.Resources(self.ledger, self.fleet, self.home).run(job)

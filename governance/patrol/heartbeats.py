@@ -51,7 +51,7 @@ def record(tx: Tx, agent: str, session: str, beat: Beat) -> None:
 
 
 def load(tx: Tx) -> dict[Key, Beat]:
-    rows = tx.rows(heartbeat.select())
+    rows = tx.rows(heartbeat.select().order_by(*heartbeat.primary_key))
     return {(row["agent"], row["session_id"]): msgspec.convert(row["beat"], Beat) for row in rows}
 
 

@@ -31,7 +31,7 @@ class Mender:
     def run(self, job: Job) -> Receipt:
         lines = []
         with self._ledger.write() as tx:
-            waiting = recoveries.under_way(tx)
+            waiting = recoveries.under_way_here(tx, self._fleet)
             for each in waiting:
                 if each.state == "acting":  # its job died, and the command may or may not have run
                     recoveries.move(tx, each, "confirming", deadline=tx.now + CONFIRM_SECONDS)

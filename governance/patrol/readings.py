@@ -69,7 +69,7 @@ def statuses(tx: Tx, fleet: Fleet, by_agent: dict[str, list[Session]]) -> list[A
 
 def take(ledger: Ledger, fleet: Fleet, by_agent: dict[str, list[Session]]) -> None:
     """Counts the lines of the memory files, and stores this hour's reading."""
-    files = {name: own_files.read(agent, "memory")[0] for name, agent in fleet.agents.items()}
+    files = {name: own_files.read(agent, "memory")[0] for name, agent in fleet.local.agents.items()}
     with ledger.write() as tx:
         hour = int(tx.now // 3600)
         for each in statuses(tx, fleet, by_agent):

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from governance.config.fleet import Fleet
+from governance.config.nodes import MAIN
 from governance.ledger import audit, incidents, jobs, mutes, outbox
 from governance.ledger.database import Tx
 from governance.ledger.incidents import Incident, headline
@@ -98,6 +100,17 @@ def get(tx: Tx, number: int) -> Recovery:
 
 def under_way(tx: Tx) -> list[Recovery]:
     return _select(tx, _UNDER_WAY)
+
+
+def node_of(fleet: Fleet, recovery: Recovery) -> str:
+    if recovery.agent != incidents.FLEET:
+        return fleet.node_of(recovery.agent)
+    gateway = fleet.supervision.watchdog.gateways.get(recovery.target)
+    return gateway.node if gateway else MAIN
+
+
+def under_way_here(tx: Tx, fleet: Fleet) -> list[Recovery]:
+    return [each for each in under_way(tx) if node_of(fleet, each) == fleet.here]
 
 
 def is_under_way(tx: Tx, agent: str, target: str) -> bool:

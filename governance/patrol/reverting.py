@@ -29,6 +29,8 @@ class Reverting:
         """Returns what to tell the operator, or raises why not. `back_again` takes a revert back."""
         change = changes.of(proposal)
         wanted, shown = (change.after, change.before) if back_again else (change.before, change.after)
+        if change.node != self.versions.fleet.here:
+            raise CountersignError(f"the change was made on node {change.node}, which the agent has left")
         if not self.versions.history.has(wanted, shown):
             raise CountersignError("the history no longer holds that version")
         old, new = (self.versions.version(each, change.hides_rules) for each in (wanted, shown))
@@ -63,7 +65,7 @@ class Reverting:
     def _seen_without(self, change: Change, old: Version, new: Version, wanted: str | None) -> str | None:
         """The version last seen, less these hunks: the next patrol then finds only what others did."""
         with self.versions.ledger.read() as tx:
-            row = tx.row(watched_file.select().where(watched_file.c.path == change.path))
+            row = tx.row(watched_file.select().where(changes.is_file(change.node, change.path)))
         if row is None or row["seen"] in (change.before, change.after) or not self.versions.history.has(row["seen"]):
             return wanted
         with suppress(ChangedSince):
@@ -76,9 +78,9 @@ class Reverting:
     ) -> None:
         change = changes.of(proposal)
         seen = wanted if change.role == "persona" else seen
-        tx.change(watched_file.update().where(watched_file.c.path == change.path).values(seen=seen))
+        tx.change(watched_file.update().where(changes.is_file(change.node, change.path)).values(seen=seen))
         if change.role == "persona":
-            changes.set_baseline(tx, change.path, wanted)
+            changes.set_baseline(tx, change, wanted)
             for each in changes.pending(tx, [proposal.agent]):  # they were measured from the old baseline
                 if changes.of(each).path == change.path and each.id != proposal.id:
                     proposals.move(tx, each, "expired")

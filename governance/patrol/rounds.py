@@ -28,11 +28,11 @@ class Round:
 
     def run(self, job: Job) -> Receipt:
         with self._ledger.read() as tx:
-            last = facts.get(tx, LAST_ROUND, {})
+            last = facts.get(tx, self._fleet.own(LAST_ROUND), {})
         this = self._clocks(last, tx.now, job)
         by_agent = sessions.survey(self._ledger, self._fleet, self._home)
         with self._ledger.write() as tx:
-            facts.put(tx, LAST_ROUND, this)
+            facts.put(tx, self._fleet.own(LAST_ROUND), this)
             self._confirm(tx, by_agent)
             opened = incidents.open_incidents(tx)
             mending = {each.incident_id for each in recoveries.under_way(tx)}
@@ -43,7 +43,7 @@ class Round:
                     awake_since = max(this["awake_since"], out_of_reach.get(agent, 0))
                     self._judge(tx, job, agent, own, known, awake_since, mending)
             burn.check(tx, self._fleet, {each.agent: each.opened_at for each in opened if each.symptom == burn.SYMPTOM})
-            watchdog.follow_restarts(tx)
+            watchdog.follow_restarts(tx, self._fleet)
             autopilot.steer(tx, self._fleet, by_agent, out_of_reach, job)
             alerts.tend(tx, self._fleet.supervision.remind_after)
         return {"sessions": sum(map(len, by_agent.values()))}
@@ -117,7 +117,7 @@ class Round:
         return endings
 
     def _confirm(self, tx: Tx, by_agent: dict[str, list[Session]]) -> None:
-        for recovery in recoveries.under_way(tx):
+        for recovery in recoveries.under_way_here(tx, self._fleet):
             if recovery.state != "confirming" or recovery.agent == incidents.FLEET:
                 continue
             if outcome := self._outcome(tx, recovery, by_agent.get(recovery.agent, [])):

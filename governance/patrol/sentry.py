@@ -1,4 +1,7 @@
-"""Countersign's parts watch each other: the bot all the others, and a worker the bot."""
+"""Countersign's parts watch each other: the bot all the others, and a worker the bot.
+
+On a worker node, which has no bot, the local worker watches the parts beside it.
+"""
 
 import logging
 import time
@@ -9,6 +12,7 @@ import psutil
 
 from governance.config.fleet import Fleet
 from governance.config.home import Home
+from governance.config.nodes import MAIN
 from governance.config.settings import Settings
 from governance.ledger import facts, incidents
 from governance.ledger.database import Ledger
@@ -24,6 +28,7 @@ GRACE_SECONDS = 30  # supervisord is usually quicker, and a part that it has rev
 START_SECONDS = 90
 HUNG_SECONDS = 120
 _PATROL_LATE_SECONDS = 600
+_THE_MAIN_NODES = ("redis", "chroma", "scheduler", "worker-local")  # to report, even where a worker node sees them
 _WITHOUT = {
     "chroma": "Recall is by keyword only.",
     "api": "Gated calls are refused.",
@@ -38,7 +43,6 @@ class Sentry:
 
     def __init__(self, *, is_bot: bool, uptime: Callable[[], float] = time.monotonic) -> None:
         self._is_bot, self._uptime = is_bot, uptime
-        self._symptom = PART_DOWN if is_bot else BOT_DOWN
         self._down_since: dict[str, float] = {}
         self._seen_up: set[str] = set()
         self._round = (0.0, uptime())  # patrol's last one, and since when we have known of it
@@ -48,6 +52,7 @@ class Sentry:
         return bool(self._down_since)
 
     def look(self, ledger: Ledger, fleet: Fleet, home: Home, settings: Settings) -> None:
+        symptom = fleet.own(PART_DOWN if self._is_bot or fleet.here != MAIN else BOT_DOWN)
         states, now = self._states(ledger, fleet, home, settings), self._uptime()
         self._seen_up |= {name for name, state in states.items() if state != health.DOWN}
         self._down_since = {name: self._down_since.get(name, now) for name, s in states.items() if s == health.DOWN}
@@ -57,17 +62,17 @@ class Sentry:
         down = [name for name in late if name not in starting or now - self._down_since[name] >= START_SECONDS]
         self._end_hung(home, [name for name, since in self._down_since.items() if now - since >= HUNG_SECONDS])
         with ledger.read() as tx:
-            is_open = incidents.find_open(tx, FLEET, self._symptom) is not None
+            is_open = incidents.find_open(tx, FLEET, symptom) is not None
         if down:
             with ledger.write() as tx:
                 about = About(" ".join(down), advice=f"See `countersign logs {down[0]}`." * (down[0] != "patrol"))
-                incidents.report(tx, FLEET, self._symptom, _describe(down), urgent=True, about=about)
+                incidents.report(tx, FLEET, symptom, fleet.on_node(_describe(down)), urgent=True, about=about)
         elif is_open and not self._down_since:
             with ledger.write() as tx:
-                incidents.resolve(tx, FLEET, self._symptom, "Every part of Countersign is up again.")
+                incidents.resolve(tx, FLEET, symptom, fleet.on_node("Every part of Countersign is up again."))
 
     def _states(self, ledger: Ledger, fleet: Fleet, home: Home, settings: Settings) -> dict[str, str]:
-        if not self._is_bot:
+        if not self._is_bot and fleet.here == MAIN:
             with ledger.read() as tx:
                 return {name: state for name, state in health.of_processes(tx, settings).items() if name == "bot"}
         running = endpoints.current(home, settings)
@@ -76,12 +81,13 @@ class Sentry:
         if running.supervisor or "supervisord" in self._seen_up:
             states["supervisord"] = health.UP if running.supervisor else health.DOWN
         with ledger.read() as tx:
-            last_round = facts.get(tx, LAST_ROUND, {}).get("at", 0)
+            last_round = facts.get(tx, fleet.own(LAST_ROUND), {}).get("at", 0)
         if last_round != self._round[0]:
             self._round = (last_round, self._uptime())
         # Every process may beat while no job gets done.
         is_late = self._uptime() - self._round[1] > _PATROL_LATE_SECONDS + fleet.supervision.interval
-        return states | {"patrol": health.DOWN if is_late and health.DOWN not in states.values() else health.UP}
+        states["patrol"] = health.DOWN if is_late and health.DOWN not in states.values() else health.UP
+        return {name: state for name, state in states.items() if fleet.here == MAIN or name not in _THE_MAIN_NODES}
 
     def _end_hung(self, home: Home, names: Collection[str]) -> None:
         """supervisord revives only the dead. These are its own children, checked by id and start time."""

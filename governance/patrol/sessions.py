@@ -49,7 +49,7 @@ class Session:
 
 
 def survey(ledger: Ledger, fleet: Fleet, home: Home) -> dict[str, list[Session]]:
-    """Reads what is new. Returns each agent's sessions, the most recently active first."""
+    """Reads what is new. Returns the sessions of each agent on this node, the most recently active first."""
     with home.lock("watch"):
         watched = watch.look(ledger, fleet)
         views = {key: _view(fleet, key, each) for key, each in watched.items()}
@@ -57,7 +57,7 @@ def survey(ledger: Ledger, fleet: Fleet, home: Home) -> dict[str, list[Session]]
         if any(view.process == "dead" for view in views.values()):  # it may have finished since its transcript was read
             watched = watch.look(ledger, fleet)
     with ledger.read() as tx:
-        return _assemble(tx, fleet, home, watched, views)
+        return _assemble(tx, fleet.local, home, watched, views)
 
 
 def last_surveyed(tx: Tx, fleet: Fleet, home: Home) -> dict[str, list[Session]]:

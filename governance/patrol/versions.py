@@ -34,12 +34,14 @@ class Versions:
     def record(self, agent: str, found: list[OwnFile]) -> list[str]:
         """Returns the changes that it staged. The caller holds the lock of the drift patrol."""
         with self.ledger.read() as tx:
-            rows = {row["path"]: row for row in tx.rows(watched_file.select())}
+            here = watched_file.select().where(watched_file.c.node == self.fleet.here).order_by(watched_file.c.path)
+            rows = {row["path"]: row for row in tx.rows(here)}
             is_first = not self.knows(tx, agent)
             personas = list(self.fleet.agents[agent].persona_files)
             names_others = facts.get(tx, f"personas:{agent}", personas) != personas
         # A file that agents share is watched for the first of them.
-        taken = {path for path, row in rows.items() if row["agent"] != agent and row["agent"] in self.fleet.agents}
+        others = self.fleet.local.agents.keys() - {agent}
+        taken = {path for path, row in rows.items() if row["agent"] in others}
         present = {str(each.path): each for each in found if str(each.path) not in taken}
         contents: dict[Path, bytes | None] = {each.path: each.content for each in present.values()}
         missing = (path for path, row in rows.items() if row["agent"] == agent and not os.path.isfile(path))
@@ -50,7 +52,7 @@ class Versions:
         for path, blob in blobs.items():
             role = present[str(path)].role if str(path) in present else rows[str(path)]["role"]
             known = {"baseline": None, "seen": None, "edits": 0, **rows.get(str(path), {})}
-            known |= {"path": str(path), "agent": agent, "role": role}
+            known |= {"node": self.fleet.here, "path": str(path), "agent": agent, "role": role}
             if not is_first and blob == known["seen"]:
                 continue
             # A file that fleet.yaml has only now named was there before, and a revert must not delete it.
@@ -61,20 +63,20 @@ class Versions:
                 staged += self._compare(known, blob)
         with self.ledger.write() as tx:
             tx.upsert(watched_file, *baselines)
-            facts.put(tx, f"versioned:{agent}", str(self.fleet.agents[agent].workspace))
+            facts.put(tx, self.fleet.own(f"versioned:{agent}"), str(self.fleet.agents[agent].workspace))
             facts.put(tx, f"personas:{agent}", personas)
             changes.close_drift(tx, agent, "Its persona is back at what you approved.")
         return staged
 
     def knows(self, tx: Tx, agent: str) -> bool:
-        return bool(facts.get(tx, f"versioned:{agent}") == str(self.fleet.agents[agent].workspace))
+        return bool(facts.get(tx, self.fleet.own(f"versioned:{agent}")) == str(self.fleet.agents[agent].workspace))
 
     def version(self, blob: str | None, hides_rules: bool) -> Version:
         return Version(self.history.blob(blob) if blob else b"", hides_rules=hides_rules)
 
     def _compare(self, row: Row, blob: str | None) -> list[str]:
         agent, path, is_persona = row["agent"], Path(row["path"]), row["role"] == "persona"
-        hides_rules = any(path == self.rule_files.main(name) for name in self.fleet.agents)
+        hides_rules = any(path == self.rule_files.main(name) for name in self.fleet.local.agents)
         base = row["baseline"] if is_persona else row["seen"]
         old, seen, new = (self.version(each, hides_rules) for each in (base, row["seen"], blob))
         found = hunks.between(old, new)
@@ -83,7 +85,7 @@ class Versions:
         is_edit = is_persona and bool(persona.distance(seen.text, new.text).words)
         edits = 0 if is_same else row["edits"] + is_edit
         with self.ledger.write() as tx:
-            current = tx.row(watched_file.select().where(watched_file.c.path == row["path"]))
+            current = tx.row(watched_file.select().where(changes.is_file(row["node"], row["path"])))
             if current and current["baseline"] != row["baseline"]:
                 return []  # the operator has just decided; the next patrol starts from that
             baseline = base if is_persona and not is_same else blob
@@ -106,6 +108,7 @@ class Versions:
                 added=sum(len(each.added) for each in found),
                 removed=sum(len(each.removed) for each in found),
                 drift=self._why_drift(old, new, edits, exists=(base, blob)) if is_persona else "",
+                node=row["node"],
             )
             proposal = changes.stage(tx, agent, change)
             for each in earlier:

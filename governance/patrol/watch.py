@@ -49,6 +49,7 @@ def look(ledger: Ledger, fleet: Fleet) -> dict[Key, Watched]:
     with ledger.read() as tx:
         columns = (watch.c.agent, watch.c.session_id, watch.c.signature, watch.c.vitals)
         known = {(row["agent"], row["session_id"]): row for row in tx.rows(sa.select(*columns))}
+        known = {key: row for key, row in known.items() if fleet.is_here(key[0])}
         origins = load_origins(tx)
     found = registry.recent(fleet, origins, tx.now - max(HORIZON_SECONDS, fleet.supervision.abandoned_after))
     sources = {(name, s.session_id): s for name, own in found.items() for s in own.sources if not s.is_archive}
@@ -77,7 +78,7 @@ def look(ledger: Ledger, fleet: Fleet) -> dict[Key, Watched]:
 
 
 def stored(tx: Tx) -> dict[Key, Vitals]:
-    rows = tx.rows(sa.select(watch.c.agent, watch.c.session_id, watch.c.vitals))
+    rows = tx.rows(sa.select(watch.c.agent, watch.c.session_id, watch.c.vitals).order_by(*watch.primary_key))
     return {(row["agent"], row["session_id"]): msgspec.convert(row["vitals"], Vitals) for row in rows}
 
 

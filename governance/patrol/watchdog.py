@@ -23,8 +23,10 @@ _PING_SECONDS = 10
 
 
 def agents_of(fleet: Fleet, name: str) -> Sequence[str]:
-    named = fleet.supervision.watchdog.gateways[name].agents
-    return named or [each for each, agent in fleet.agents.items() if agent.runtime == "openclaw"]
+    gateway = fleet.supervision.watchdog.gateways[name]
+    return gateway.agents or [
+        each for each in fleet.agents_on(gateway.node) if fleet.agents[each].runtime == "openclaw"
+    ]
 
 
 def agents_cut_off(tx: Tx, fleet: Fleet, opened: list[Incident]) -> dict[str, float]:
@@ -37,9 +39,9 @@ def agents_cut_off(tx: Tx, fleet: Fleet, opened: list[Incident]) -> dict[str, fl
     return {agent: moment for moment, name in ordered for agent in agents_of(fleet, name)}
 
 
-def follow_restarts(tx: Tx) -> None:
+def follow_restarts(tx: Tx, fleet: Fleet) -> None:
     """While a restart awaits confirmation, every round of patrol brings a probe."""
-    if any((each.agent, each.state) == (FLEET, "confirming") for each in recoveries.under_way(tx)):
+    if any((each.agent, each.state) == (FLEET, "confirming") for each in recoveries.under_way_here(tx, fleet)):
         jobs.add_unless_queued(tx, JOB)
 
 
@@ -49,7 +51,8 @@ class Watchdog:
 
     def run(self, job: Job) -> Receipt:
         gateways = self._fleet.supervision.watchdog.gateways
-        problems = dict(zip(gateways, asyncio.run(_probe_all(list(gateways.values()))), strict=True))
+        own = {name: each for name, each in gateways.items() if each.node == self._fleet.here}
+        problems = dict(zip(own, asyncio.run(_probe_all(list(own.values()))), strict=True))
         with self._ledger.write() as tx:
             for name, problem in problems.items():
                 if problem:
@@ -91,7 +94,8 @@ class Watchdog:
     def _confirm_parts(self) -> None:
         gateways = self._fleet.supervision.watchdog.gateways
         with self._ledger.read() as tx:
-            waiting = [each for each in recoveries.under_way(tx) if (each.agent, each.state) == (FLEET, "confirming")]
+            under_way = recoveries.under_way_here(tx, self._fleet)
+            waiting = [each for each in under_way if (each.agent, each.state) == (FLEET, "confirming")]
         for each in (each for each in waiting if each.target not in gateways):
             process = supervisor.parts(self._home).get(each.target)
             is_new = process is not None and process.create_time() >= (each.acted_at or 0) - 1
@@ -119,9 +123,9 @@ class Watchdog:
         with self._ledger.write() as tx:
             if problem:
                 detail = f"The dead man's ping does not get through ({problem}). Check COUNTERSIGN_DEADMAN_URL."
-                incidents.report(tx, FLEET, "ping_failing", detail, urgent=False)
+                incidents.report(tx, FLEET, self._fleet.own("ping_failing"), self._fleet.on_node(detail), urgent=False)
             else:
-                incidents.resolve(tx, FLEET, "ping_failing")
+                incidents.resolve(tx, FLEET, self._fleet.own("ping_failing"))
         return {"ping": problem or "sent"}
 
     def _health(self) -> dict[str, str]:

@@ -60,7 +60,7 @@ def unclaimed(fleet: Fleet, origins: Origins) -> list[str]:
 def check_claims(fleet: Fleet, fleet_file: Path) -> None:
     """Refuse a fleet in which two agents would read the same transcripts."""
     claims: list[tuple[str, Path, str | None]] = []
-    for name, agent in fleet.agents.items():
+    for name, agent in fleet.local.agents.items():
         folder, share = RUNTIMES[agent.runtime].claim(agent)
         folder, part = Path(os.path.realpath(folder)), share and os.path.realpath(share)
         for other, other_folder, other_part in claims:
@@ -74,4 +74,4 @@ def check_claims(fleet: Fleet, fleet_file: Path) -> None:
 
 
 def _agents_of(fleet: Fleet, runtime: str) -> dict[str, Agent]:
-    return {name: agent for name, agent in fleet.agents.items() if agent.runtime == runtime}
+    return {name: agent for name, agent in fleet.agents.items() if agent.runtime == runtime and fleet.is_here(name)}

@@ -74,7 +74,10 @@ def load(tx: Tx, agent: str, session_id: str) -> Session:
 def listed(tx: Tx, agents: list[str]) -> list[Session]:
     columns = [column for column in table.c if column.name != "seen"]
     query = sa.select(*columns).where(table.c.agent.in_(agents))
-    return [_session(row, set()) for row in tx.rows(query.order_by(table.c.agent, table.c.last_turn_at))]
+    return [
+        _session(row, set())
+        for row in tx.rows(query.order_by(table.c.agent, table.c.last_turn_at.nulls_first(), table.c.id))
+    ]
 
 
 def _session(row: Row, seen: set[bytes]) -> Session:

@@ -215,6 +215,8 @@ def replay(
     ledger: Ledger, fleet: Fleet, name: str, session_ids: Collection[str]
 ) -> Iterator[tuple[str, Iterator[Turn]]]:
     """These sessions from the top, as far as their sources still exist. Moves no cursor."""
+    if not fleet.is_here(name):
+        return
     with ledger.read() as tx:
         origins = load_origins(tx)
         rows = tx.rows(sa.select(source.c.locator, source.c.session_id).where(source.c.agent == name))

@@ -9,6 +9,7 @@ from typing import Literal, cast
 
 from governance.config.fleet import RESERVED_SECTIONS, Fleet
 from governance.config.home import Home
+from governance.config.nodes import MAIN, of_node
 from governance.config.settings import Settings
 from governance.connect.connections import Connections
 from governance.errors import CountersignError
@@ -18,7 +19,7 @@ from governance.history.block import RuleDocument
 from governance.learning import lessons
 from governance.learning.intake import Intake
 from governance.learning.rule_files import RuleFiles, is_loaded
-from governance.ledger import incidents
+from governance.ledger import incidents, membership, nodes
 from governance.ledger.database import Ledger, wal_is_safe
 from governance.ledger.schema import memory
 from governance.memory import records
@@ -26,7 +27,7 @@ from governance.models import pause
 from governance.models.gateway import Gateway
 from governance.review import operators, proposals
 from governance.runtimes import sweep
-from governance.stack import endpoints, health, programs
+from governance.stack import endpoints, health, joining, programs
 from governance.text.normalise import plural
 
 Status = Literal["ok", "warning", "failed"]
@@ -69,7 +70,11 @@ class Doctor:
     def checks(self) -> Iterator[Check]:
         yield from self._configuration()
         yield self._ledger()
-        for name in self.fleet.agents:
+        if self.ledger.engine.dialect.name != "sqlite" and self.home.ledger_file.exists():
+            mend = "To move it over, name an empty database in COUNTERSIGN_DATABASE_URL. Otherwise delete it."
+            yield Check("ledger", "warning", f"{self.home.ledger_file} is another ledger, and is not used", mend)
+        yield from self._nodes()
+        for name in self.fleet.local.agents:
             yield self._transcripts(name)
             yield self._rule_file(name)
         for place in sweep.unclaimed(self.ledger, self.fleet):
@@ -95,8 +100,8 @@ class Doctor:
             yield Check("home", "failed", "Other users can open it", f"Run: chmod 700 {self.home.root}")
 
     def _ledger(self) -> Check:
-        if self.ledger.engine.dialect.name != "sqlite":
-            return Check("ledger", "ok", self.ledger.engine.dialect.name)
+        if (dialect := self.ledger.engine.dialect).name != "sqlite":
+            return Check("ledger", "ok", f"PostgreSQL {'.'.join(map(str, dialect.server_version_info or ()))}")
         with self.ledger.read() as tx:
             verdict = tx.connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
         if verdict != "ok":
@@ -106,6 +111,36 @@ class Doctor:
             "ok",
             f"SQLite {sqlite3.sqlite_version}, {'WAL' if wal_is_safe() else 'rollback journal'}",
         )
+
+    def _nodes(self) -> Iterator[Check]:
+        if not self.fleet.has_nodes:
+            return
+        label = f"node {self.fleet.here}"
+        found = joining.disagreements(self.home, self.settings, self.fleet, self.ledger)
+        for problem in filter(None, (joining.unshared(self.home, self.settings), *found)):
+            detail, _, mend = problem.partition(". ")
+            yield Check(label, "failed", detail, mend)
+        if self.fleet.here != MAIN and joining.has_another_chroma(self.settings, self.ledger):
+            mend = "Check COUNTERSIGN_CHROMA_URL. If that server was wiped, it is filled again within 15 minutes."
+            yield Check(label, "warning", "Its Chroma is empty, though the main node has filled one", mend)
+        for path in membership.set_aside(self.home):
+            mend = "Make that edit on the main node, then delete this file."
+            yield Check(label, "warning", f"An edit to this node's copy of fleet.yaml was set aside as {path}", mend)
+        with self.ledger.read() as tx:
+            states = nodes.states(tx, self.fleet)
+            opened = {each.symptom: each.detail for each in incidents.open_incidents(tx)}
+        for name, state in states.items():
+            agents = ", ".join(self.fleet.agents_on(name)) or "no agents"
+            disagreement = opened.get(of_node(nodes.DISAGREES, name))
+            if name == self.fleet.here:
+                yield Check(label, "ok", f"This machine, with {agents}")
+            elif state == nodes.UP and not disagreement:
+                yield Check(f"node {name}", "ok", f"Up, with {agents}; `countersign doctor` there checks their files")
+            elif state in (nodes.DOWN, nodes.NOT_JOINED):
+                start = "countersign up" + f" --role worker --node {name}" * (name != MAIN)
+                yield Check(f"node {name}", "failed", f"{state.capitalize()}, with {agents}", f"Run `{start}` there.")
+            else:
+                yield Check(f"node {name}", "failed", disagreement or state, "Run `countersign doctor` there.")
 
     def _transcripts(self, name: str) -> Check:
         label, swept = f"{name}: transcripts", self.intake.sweep(name)
@@ -142,7 +177,7 @@ class Doctor:
         return Check(label, "ok", f"{plural(len(live), 'rule')} in {path}")
 
     def _senders(self) -> Iterator[Check]:
-        for name, sender in self.fleet.senders.items():
+        for name, sender in self.fleet.senders.items() if self.fleet.here == MAIN else ():
             if problem := senders.missing(sender, self.settings):
                 yield Check(f"sender {name}", "failed", "It cannot send", problem + ".")
 
@@ -178,6 +213,8 @@ class Doctor:
         return Check("model", "ok", f"{models.provider}: {models.reflector}, checked by {models.skeptic}")
 
     def _telegram(self) -> Check:
+        if self.fleet.here != MAIN:
+            return Check("telegram", "ok", "Left to the main node")
         if not self.settings.telegram_token:
             return Check("telegram", "ok", "Not set up; review with `countersign review`")
         try:
@@ -194,10 +231,11 @@ class Doctor:
     def _stack(self) -> Iterator[Check]:
         current = endpoints.current(self.home, self.settings)
         states = health.of_stack(self.ledger, self.settings, current)
-        if current.supervisor or states["scheduler"] != health.DOWN:
+        if current.supervisor or states["scheduler" if self.fleet.here == MAIN else "worker-local"] != health.DOWN:
             for part, state in states.items():
                 if state != health.UP:
-                    yield Check(part, "failed", state, f"See `countersign logs {part}`.")
+                    there = " on the main node" * (part == "scheduler" and self.fleet.here != MAIN)
+                    yield Check(part, "failed", state, f"See `countersign logs {part}`{there}.")
             if set(states.values()) == {health.UP}:
                 yield Check("stack", "ok", "Every part is up")
             return

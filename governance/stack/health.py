@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from governance.config.nodes import MAIN, of_node
 from governance.config.settings import Settings
 from governance.ledger import parts
 from governance.ledger.database import Ledger, Tx
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     import redis
 
 UP, DOWN = "up", "down"
+NO_REDIS = "Redis does not answer"
 _JOB_PARTS = ("scheduler", *(f"worker-{queue}" for queue in QUEUES))
 
 
@@ -35,10 +37,26 @@ def redis_answers(url: str) -> bool:
         return False
 
 
+def scheduler_mark(identity: str) -> str:
+    """A key that the scheduler keeps in its Redis, by which a worker node knows that it has the same one."""
+    return f"countersign.{identity}.scheduler"
+
+
+def redis_has(url: str, key: str) -> bool | None:
+    """None if it does not answer."""
+    import redis
+
+    try:
+        with redis_client(url) as client:
+            return bool(client.exists(key))
+    except (redis.RedisError, OSError, ValueError):
+        return None
+
+
 def of_processes(tx: Tx, settings: Settings) -> dict[str, str]:
     """Our own processes: `up`, `down`, or what is wrong."""
-    names = (*_JOB_PARTS, *(("bot",) if settings.telegram_token else ()))
-    beats = {name: parts.heartbeat(tx, name) for name in names}
+    names = (*_JOB_PARTS, *(("bot",) if settings.has_bot else ()))
+    beats = {name: _heartbeat(tx, name, settings.node) for name in names}
     return {name: (beat.problem or UP) if beat.alive else DOWN for name, beat in beats.items()}
 
 
@@ -70,6 +88,11 @@ def api_answers(endpoints: Endpoints, host: str = "127.0.0.1") -> bool:
         return False
 
 
-def workers_are_up(tx: Tx) -> bool:
-    beats = (parts.heartbeat(tx, name) for name in _JOB_PARTS)
+def workers_are_up(tx: Tx, node: str = MAIN) -> bool:
+    beats = (_heartbeat(tx, name, node) for name in _JOB_PARTS)
     return all(beat.alive and not beat.problem for beat in beats)
+
+
+def _heartbeat(tx: Tx, name: str, node: str) -> parts.Heartbeat:
+    """Each node has its own workers, and all share the main node's scheduler."""
+    return parts.heartbeat(tx, of_node(name, node) if name.startswith("worker") else name)

@@ -5,6 +5,7 @@ import shutil
 import sys
 from urllib.parse import urlsplit
 
+from governance.config.nodes import MAIN
 from governance.config.settings import Settings
 from governance.errors import CountersignError
 from governance.ledger.runner import QUEUES
@@ -73,5 +74,6 @@ def _stores(settings: Settings, endpoints: Endpoints) -> dict[str, list[str]]:
 
 def _own_parts(settings: Settings) -> dict[str, list[str]]:
     parts = {f"worker-{queue}": [*PYTHON, "-m", "workers", queue] for queue in QUEUES}
-    parts |= {"scheduler": [*PYTHON, "-m", "workers.scheduler"], "api": [*PYTHON, "-m", "governance.api"]}
-    return parts | ({"bot": [*PYTHON, "-m", "bot"]} if settings.telegram_token else {})
+    parts |= {"scheduler": [*PYTHON, "-m", "workers.scheduler"]} if settings.node == MAIN else {}
+    parts["api"] = [*PYTHON, "-m", "governance.api"]  # on every node, since hooks ask only loopback
+    return parts | ({"bot": [*PYTHON, "-m", "bot"]} if settings.has_bot else {})

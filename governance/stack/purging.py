@@ -13,7 +13,7 @@ from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.settings import Settings
 from governance.errors import CountersignError
-from governance.gates import holds, payloads
+from governance.gates import holds, parcels, payloads
 from governance.history import files
 from governance.history import purge as git_history
 from governance.ledger import audit, facts, outbox, purge, schema
@@ -74,11 +74,14 @@ class Purge:
         if not purge.compact(self.ledger):
             self.beyond_reach.append("The database server's old row versions and its log: run VACUUM FULL there")
         self.beyond_reach += self._elsewhere(exports)
+        for node in (each for each in self.fleet.node_names if each != self.fleet.here):
+            self.beyond_reach.append(f"The files, history and logs of node {node}: run the same purge there")
         if self.fleet.models.provider != "none":
             self.beyond_reach.append(f"Whatever was sent to the model provider ({self.fleet.models.provider})")
         self.beyond_reach.append("Your backups, and the disk's own free space")
 
     def _in_ledger(self, tx: Tx) -> None:
+        parcels.drop(tx, (name for name, copy in parcels.fetch_all(tx, self.home).items() if self._holds_it(copy)))
         if sent := [row for row in purge.holding(tx, schema.outbox, self._spellings) if row["state"] == "sent"]:
             self.beyond_reach.append(
                 f"{plural(len(sent), 'message')} already sent to Telegram: delete them in the chat"
@@ -125,7 +128,7 @@ class Purge:
             self.erased.append(str(path))
 
     def _elsewhere(self, exports: list[str]) -> Iterator[str]:
-        for name, agent in self.fleet.agents.items():
+        for name, agent in self.fleet.local.agents.items():
             with self.ledger.read() as tx:
                 paths = {
                     row["id"]: row["path"]

@@ -40,6 +40,7 @@ def running(home: Home, settings: Settings) -> Iterator[subprocess.Popen[bytes]]
             "COUNTERSIGN_REDIS_URL": str(chosen.redis_url),
             "COUNTERSIGN_CHROMA_URL": str(chosen.chroma_url),
             "COUNTERSIGN_API_PORT": str(chosen.api_port),
+            "COUNTERSIGN_NODE": settings.node,
             "PYTHONUNBUFFERED": "1",
         }
         command = [*programs.PYTHON, "-m", "supervisor.supervisord", "-c", "run/supervisord.conf"]

@@ -97,6 +97,7 @@ recovery = Table(
 watched_file = Table(
     "watched_file",
     metadata,
+    Column("node", Text, primary_key=True, server_default="main"),
     Column("path", Text, primary_key=True),
     required("agent", Text),
     required("role", Text),

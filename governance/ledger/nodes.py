@@ -1,0 +1,47 @@
+"""How each node of a fleet is doing, as far as the ledger tells."""
+
+from governance.config.fleet import Fleet
+from governance.config.nodes import MAIN, of_node
+from governance.ledger import facts, incidents, parts
+from governance.ledger.database import Tx
+
+UP, DOWN, NOT_JOINED = "up", "down", "not joined"
+SHORT_OF_MEMORY = "paused_for_ram"  # a fact of each node
+DISAGREES = "node_disagrees"  # and a symptom of each
+
+
+def states(tx: Tx, fleet: Fleet) -> dict[str, str]:
+    """Empty for a single machine."""
+    return {name: state(tx, name) for name in fleet.node_names} if fleet.has_nodes else {}
+
+
+def state(tx: Tx, node: str, queue: str = "local", within_seconds: float = parts.SILENT_AFTER_SECONDS) -> str:
+    """Up, down, not joined, or what is wrong. A node is as well as its worker."""
+    beat = parts.heartbeat(tx, worker := of_node(f"worker-{queue}", node), within_seconds)
+    if beat.alive:
+        return beat.problem or UP
+    return DOWN if node == MAIN or parts.has_run(tx, worker) else NOT_JOINED
+
+
+def why_closed(tx: Tx, node: str, queue: str) -> str | None:
+    """Why the work of this queue has to wait for that node, if it has to."""
+    if (found := state(tx, node, queue)) != UP:
+        return {DOWN: f"node {node} is down", NOT_JOINED: f"node {node} has not joined"}.get(
+            found, f"node {node} cannot work: {found}"
+        )
+    return f"node {node} is short of memory" if queue == "model" and is_resting(tx, node) else None
+
+
+def is_resting(tx: Tx, node: str) -> bool:
+    """A worker node that is short of memory takes no model work. The main node pauses it for all instead."""
+    return node != MAIN and bool(facts.get(tx, of_node(SHORT_OF_MEMORY, node)))
+
+
+def is_out_of_step(tx: Tx, node: str) -> bool:
+    return node != MAIN and incidents.find_open(tx, incidents.FLEET, of_node(DISAGREES, node)) is not None
+
+
+def why_not_sent(tx: Tx) -> str | None:
+    """Why no job reaches another node, if none does."""
+    scheduler = parts.heartbeat(tx, "scheduler")
+    return None if scheduler.alive and not scheduler.problem else "the main node, which hands out work, is not running"

@@ -1,0 +1,27 @@
+"""A Redis and a Chroma of the test's own on loopback, for nodes to share."""
+
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from governance.memory import chroma
+from governance.stack import health, programs
+from tests.processes import free_port, process
+from tests.world import eventually
+
+
+@contextmanager
+def redis_server(world):
+    url = f"redis://127.0.0.1:{(port := free_port())}"
+    with process(world, programs.redis_program(), "--save", "", "--bind", "127.0.0.1", "--port", str(port)):
+        eventually(lambda: health.redis_answers(url))
+        yield url
+
+
+@contextmanager
+def chroma_server(world):
+    url = f"http://127.0.0.1:{(port := free_port())}"
+    program, folder = Path(sys.executable).with_name("chroma"), world.root / "shared-chroma"
+    with process(world, program, "run", "--path", folder, "--host", "127.0.0.1", "--port", str(port)):
+        eventually(lambda: chroma.answers(url))
+        yield url
