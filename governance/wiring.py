@@ -195,7 +195,7 @@ class Countersign:
         self.connections.refresh()
         with self.ledger.write() as tx:
             sightings.collect(tx, self.home, self.fleet)
-            if self.fleet.here == MAIN:
+            if self.fleet.is_main:
                 parcels.unload(tx, self.home)
         return {}
 

@@ -4,9 +4,10 @@ import itertools
 import os
 import pwd
 import shutil
+import signal
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,8 +15,9 @@ import psycopg
 
 from governance.config.home import Home
 from governance.ledger.database import open_ledger
+from tests.world import eventually
 
-_OPTIONS = "-c listen_addresses='' -c fsync=off -c max_connections=400 -c shared_buffers=32MB"
+_OPTIONS = ("listen_addresses=", "fsync=off", "max_connections=400", "shared_buffers=32MB")
 
 
 def programs():
@@ -32,16 +34,30 @@ class Postgres:
             nobody = pwd.getpwnam("nobody")
             os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
             self._as_user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-        self._run("initdb", "--no-sync", "--auth=trust", "--username=countersign", "--encoding=UTF8", "--locale=C")
+        options = ("--no-sync", "--auth=trust", "--username=countersign", "--encoding=UTF8", "--locale=C")
+        command = [programs() / "initdb", *options, "data"]
+        subprocess.run(command, cwd=self.folder, stdout=subprocess.DEVNULL, check=True, **self._as_user)
         self.start()
         self.execute("CREATE DATABASE migrated")
         open_ledger(Home(self.folder), self.url("migrated")).close()
 
     def start(self):
-        self._run("pg_ctl", "start", "--wait", "--log=log", "-o", f"{_OPTIONS} -k {self.folder}")
+        """As a child, so that it does not outlive a test run that is interrupted."""
+        command = [programs() / "postgres", "-D", "data", "-k", self.folder, *(f"--{each}" for each in _OPTIONS)]
+        with (log := self.folder / "log").open("ab") as output:
+            self._server = subprocess.Popen(command, cwd=self.folder, stdout=output, stderr=output, **self._as_user)
+
+        def answers():
+            assert self._server.poll() is None, log.read_text()
+            with suppress(psycopg.OperationalError):
+                self.execute("SELECT 1")
+                return True
+
+        eventually(answers)
 
     def stop(self):
-        self._run("pg_ctl", "stop", "--wait", "--mode=fast")
+        self._server.send_signal(signal.SIGINT)
+        self._server.wait(60)
 
     def close(self):
         self.stop()
@@ -61,8 +77,3 @@ class Postgres:
             yield self.url(name)
         finally:
             self.execute(f"DROP DATABASE {name} WITH (FORCE)")
-
-    def _run(self, program, *arguments):
-        command = [programs() / program, *arguments, "-D", self.folder / "data"]
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **self._as_user)
-        assert done.returncode == 0, done.stdout + done.stderr

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 
-from governance.config.nodes import MAIN
 from governance.ledger import alerts, incidents, outbox
 from governance.patrol.sentry import BOT_DOWN, Sentry
 from governance.review import operators
@@ -13,7 +12,7 @@ log = logging.getLogger("workers")
 
 
 def watch_the_others(sentry: Sentry, countersign: Countersign) -> None:
-    if countersign.fleet.here == MAIN:
+    if countersign.fleet.is_main:
         watch_the_bot(sentry, countersign)
     else:
         sentry.look(countersign.ledger, countersign.fleet, countersign.home, countersign.settings)

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from governance.cli.terminal import AsJson, open_home, seat, show, show_json, warn
-from governance.config.nodes import MAIN
 from governance.errors import CountersignError, LedgerUnreachable
 
 if TYPE_CHECKING:
@@ -33,7 +32,8 @@ def up(
 
     joining.take_role(Home.from_environment(), role, node)
     countersign, deaths = open_home(), list[float]()
-    for line in joining.check_before_start(countersign.home, countersign.settings, countersign.fleet, countersign.ledger):
+    opened = (countersign.home, countersign.settings, countersign.fleet, countersign.ledger)
+    for line in joining.check_before_start(*opened):
         warn(line)
     with _stop_signals() as stopping:
         while _run_stack(countersign, stopping):
@@ -57,7 +57,7 @@ def _run_stack(countersign: "Countersign", stopping: threading.Event) -> bool:
         ailing = wait_until_ready(countersign, is_over)
         if not is_over():
             for name, state in ailing.items():
-                there = " on the main node" * (name == "scheduler" and countersign.fleet.here != MAIN)
+                there = " on the main node" * (name == "scheduler" and not countersign.fleet.is_main)
                 warn(f"{name}: {state}. See `countersign logs {name}`{there}.")
             port = endpoints.current(countersign.home, countersign.settings).api_port
             schedule = countersign.fleet.schedule
@@ -65,7 +65,7 @@ def _run_stack(countersign: "Countersign", stopping: threading.Event) -> bool:
             show(f"Reflection at {schedule.reflector:%H:%M}, digest at {schedule.digest:%H:%M} ({schedule.zone}).")
             if (fleet := countersign.fleet).has_nodes:
                 show(f"This is node {fleet.here}, with {', '.join(fleet.agents_on(fleet.here)) or 'no agents'}.")
-            if not countersign.settings.telegram_token and fleet.here == MAIN:
+            if not countersign.settings.telegram_token and fleet.is_main:
                 show("There is no Telegram token, so review with `countersign review`.")
         while not is_over():
             stopping.wait(0.5)

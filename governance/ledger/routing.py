@@ -93,7 +93,8 @@ class Router:
     def _tell_if_it_waits(self, tx: Tx, job: Job) -> None:
         if job.node == MAIN or not job.attended or not (why := self.why_waiting(tx, job)):
             return
-        if chat_id := job.args.get("chat_id"):
+        # A release names its proposal but no chat. Whoever asked for anything else at a terminal is told there.
+        if (chat_id := job.args.get("chat_id")) or "id" in job.args:
             outbox.withdraw(tx, jobs.promise_key(job.id))
             outbox.add(tx, Message(waiting_notice(job, why)), chat_id, prompted=True)
 

@@ -10,7 +10,6 @@ import psutil
 
 from governance.config.fleet import Fleet
 from governance.config.home import Home
-from governance.config.nodes import MAIN
 from governance.ledger import audit, facts, incidents
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.incidents import FLEET, About
@@ -80,7 +79,7 @@ class Resources:
     def _memory(self, tx: Tx, job: Job, percent: float, level: int, largest: str, actions: tuple[Button, ...]) -> bool:
         """Returns whether model work has been resumed."""
         used = self._on_node(f"{percent:.0f}% of the machine's memory (RAM) is in use.")
-        is_main = self._fleet.here == MAIN
+        is_main = self._fleet.is_main
         there = " there" * (not is_main)
         was_critical = incidents.find_open(tx, FLEET, self._own(RAM_CRITICAL))
         if level == 2:
@@ -99,9 +98,7 @@ class Resources:
         resumed = facts.drop(tx, self._own(SHORT_OF_MEMORY)) and (not is_main or pause.why_paused(tx) == PAUSE_REASON)
         if resumed and is_main:
             pause.resume(tx, audit.SYSTEM)
-        all_clear = self._on_node(f"Memory use is down to {percent:.0f}%.") + (
-            " Model work goes on." if resumed else ""
-        )
+        all_clear = self._on_node(f"Memory use is down to {percent:.0f}%." + " Model work goes on." * resumed)
         incidents.resolve(tx, FLEET, self._own(RAM_CRITICAL), all_clear)
         if level == 0:
             incidents.resolve(tx, FLEET, self._own(RAM_HIGH), all_clear)
@@ -122,12 +119,8 @@ class Resources:
 
     def _disk(self, tx: Tx, disk: Disk, level: int, *, is_worse: bool) -> None:
         if level == 0 or is_worse:  # the upper band is worth a message of its own
-            incidents.resolve(
-                tx,
-                FLEET,
-                self._own(DISK),
-                "" if level else self._on_node(f"The disks have room again ({disk.percent:.0f}% full)."),
-            )
+            all_clear = "" if level else self._on_node(f"The disks have room again ({disk.percent:.0f}% full).")
+            incidents.resolve(tx, FLEET, self._own(DISK), all_clear)
         if level:
             detail = f"The disk of {disk.folder} is {disk.percent:.0f}% full, with {_size(disk.free_bytes)} left."
             about = About(advice="When it is full, neither the agents nor I can record anything.", reach="daytime")
@@ -149,7 +142,7 @@ class Resources:
         ]
         restartable += [name for name, each in self._fleet.local.agents.items() if each.restart_command]
         # "restart" with the name of a part means the main node's.
-        names = [*restartable[:_NAMED], *[own[pid] for pid in ranked if pid in own and self._fleet.here == MAIN][:1]]
+        names = [*restartable[:_NAMED], *[own[pid] for pid in ranked if pid in own and self._fleet.is_main][:1]]
         phrases = ((f"Restart {name}", f"restart {name}") for name in names)
         return ", ".join(named), tuple(each for each in phrases if len(each[1].encode()) <= 64)
 

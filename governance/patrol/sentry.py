@@ -12,7 +12,6 @@ import psutil
 
 from governance.config.fleet import Fleet
 from governance.config.home import Home
-from governance.config.nodes import MAIN
 from governance.config.settings import Settings
 from governance.ledger import facts, incidents
 from governance.ledger.database import Ledger
@@ -52,7 +51,7 @@ class Sentry:
         return bool(self._down_since)
 
     def look(self, ledger: Ledger, fleet: Fleet, home: Home, settings: Settings) -> None:
-        symptom = fleet.own(PART_DOWN if self._is_bot or fleet.here != MAIN else BOT_DOWN)
+        symptom = fleet.own(PART_DOWN if self._is_bot or not fleet.is_main else BOT_DOWN)
         states, now = self._states(ledger, fleet, home, settings), self._uptime()
         self._seen_up |= {name for name, state in states.items() if state != health.DOWN}
         self._down_since = {name: self._down_since.get(name, now) for name, s in states.items() if s == health.DOWN}
@@ -72,7 +71,7 @@ class Sentry:
                 incidents.resolve(tx, FLEET, symptom, fleet.on_node("Every part of Countersign is up again."))
 
     def _states(self, ledger: Ledger, fleet: Fleet, home: Home, settings: Settings) -> dict[str, str]:
-        if not self._is_bot and fleet.here == MAIN:
+        if not self._is_bot and fleet.is_main:
             with ledger.read() as tx:
                 return {name: state for name, state in health.of_processes(tx, settings).items() if name == "bot"}
         running = endpoints.current(home, settings)
@@ -87,7 +86,7 @@ class Sentry:
         # Every process may beat while no job gets done.
         is_late = self._uptime() - self._round[1] > _PATROL_LATE_SECONDS + fleet.supervision.interval
         states["patrol"] = health.DOWN if is_late and health.DOWN not in states.values() else health.UP
-        return {name: state for name, state in states.items() if fleet.here == MAIN or name not in _THE_MAIN_NODES}
+        return {name: state for name, state in states.items() if fleet.is_main or name not in _THE_MAIN_NODES}
 
     def _end_hung(self, home: Home, names: Collection[str]) -> None:
         """supervisord revives only the dead. These are its own children, checked by id and start time."""

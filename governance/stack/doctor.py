@@ -117,10 +117,11 @@ class Doctor:
             return
         label = f"node {self.fleet.here}"
         found = joining.disagreements(self.home, self.settings, self.fleet, self.ledger)
-        for problem in filter(None, (joining.unshared(self.home, self.settings), *found)):
+        found += filter(None, [joining.unshared(self.home, self.settings)])
+        for problem in found:
             detail, _, mend = problem.partition(". ")
             yield Check(label, "failed", detail, mend)
-        if self.fleet.here != MAIN and joining.has_another_chroma(self.settings, self.ledger):
+        if not self.fleet.is_main and joining.has_another_chroma(self.settings, self.ledger):
             mend = "Check COUNTERSIGN_CHROMA_URL. If that server was wiped, it is filled again within 15 minutes."
             yield Check(label, "warning", "Its Chroma is empty, though the main node has filled one", mend)
         for path in membership.set_aside(self.home):
@@ -133,7 +134,7 @@ class Doctor:
             agents = ", ".join(self.fleet.agents_on(name)) or "no agents"
             disagreement = opened.get(of_node(nodes.DISAGREES, name))
             if name == self.fleet.here:
-                yield Check(label, "ok", f"This machine, with {agents}")
+                yield from [] if found else [Check(label, "ok", f"This machine, with {agents}")]
             elif state == nodes.UP and not disagreement:
                 yield Check(f"node {name}", "ok", f"Up, with {agents}; `countersign doctor` there checks their files")
             elif state in (nodes.DOWN, nodes.NOT_JOINED):
@@ -177,7 +178,7 @@ class Doctor:
         return Check(label, "ok", f"{plural(len(live), 'rule')} in {path}")
 
     def _senders(self) -> Iterator[Check]:
-        for name, sender in self.fleet.senders.items() if self.fleet.here == MAIN else ():
+        for name, sender in self.fleet.senders.items() if self.fleet.is_main else ():
             if problem := senders.missing(sender, self.settings):
                 yield Check(f"sender {name}", "failed", "It cannot send", problem + ".")
 
@@ -213,7 +214,7 @@ class Doctor:
         return Check("model", "ok", f"{models.provider}: {models.reflector}, checked by {models.skeptic}")
 
     def _telegram(self) -> Check:
-        if self.fleet.here != MAIN:
+        if not self.fleet.is_main:
             return Check("telegram", "ok", "Left to the main node")
         if not self.settings.telegram_token:
             return Check("telegram", "ok", "Not set up; review with `countersign review`")
@@ -231,10 +232,10 @@ class Doctor:
     def _stack(self) -> Iterator[Check]:
         current = endpoints.current(self.home, self.settings)
         states = health.of_stack(self.ledger, self.settings, current)
-        if current.supervisor or states["scheduler" if self.fleet.here == MAIN else "worker-local"] != health.DOWN:
+        if current.supervisor or states["scheduler" if self.fleet.is_main else "worker-local"] != health.DOWN:
             for part, state in states.items():
                 if state != health.UP:
-                    there = " on the main node" * (part == "scheduler" and self.fleet.here != MAIN)
+                    there = " on the main node" * (part == "scheduler" and not self.fleet.is_main)
                     yield Check(part, "failed", state, f"See `countersign logs {part}`{there}.")
             if set(states.values()) == {health.UP}:
                 yield Check("stack", "ok", "Every part is up")

@@ -64,7 +64,7 @@ class Pair:
             return jobs.add(tx, name, agent, args, **options)
 
     def say(self, phrase):
-        """As from a phone that has shown what it names. Returns the answer, and what the work that it set off had to say."""
+        """As from a phone that has shown what it names. Returns the answer, and what its jobs then report."""
         before, dialogue = len(self.main.outbox()), self.main.open(self.ledger).dialogue
         with self.ledger.write() as tx:
             listings.record(tx, PHONE.viewer, tuple(phrase.split()[1:] if phrase[-1].isdigit() else ()), None, 0)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from governance.gates.desk import Call
 from governance.ledger import jobs, schema
 from governance.patrol.node_watch import GRACE_SECONDS, JOIN_SECONDS, NodeWatch
 from tests.machines.machines import FAR
@@ -50,6 +51,13 @@ def test_a_node_that_disappears_is_one_incident_and_its_work_waits(pair, watch):
     pair.work()
     assert "[L1]" in (pair.attic.root / "far" / "AGENTS.md").read_text()
     assert [each.splitlines()[0] for each in pair.main.outbox()[-1:]] == ["✅ Applied 1 lesson"]
+
+
+def test_an_approved_draft_says_that_it_waits_for_its_node(pair):
+    pair.attic.open().desk.rule_on("far", Call("send_email", {"to": "buyer@example.com", "body": "Hello."}))
+    pair.silence("attic")
+    assert "⏳ D1: saved, but node attic is down." in pair.say("send D1")
+    assert pair.unfinished("release") == [("release", "attic", 0)]
 
 
 @pytest.mark.parametrize(("node_is_down", "attempts"), [(True, 0), (False, 1)])

@@ -1,6 +1,5 @@
 """Work that touches an agent runs on its node, and nowhere else."""
 
-
 import threading
 from pathlib import Path
 
@@ -142,7 +141,9 @@ def test_a_skill_is_harvested_and_installed_on_the_agents_node(pair, model):
 def test_the_scorecard_has_an_agent_answer_on_its_own_node(pair, model):
     pair.attic.set(anthropic_api_key=KEY, anthropic_base_url=model.url)
     pair.main.configure(evals={"contestants": {"ours": {"agent": "far"}}})
-    (tasks := pair.main.root / "tasks.yaml").write_text("tasks: [{name: hue, prompt: Say it., checks: {matches: [teal]}}]")
+    (tasks := pair.main.root / "tasks.yaml").write_text(
+        "tasks: [{name: hue, prompt: Say it., checks: {matches: [teal]}}]"
+    )
     pair.main.configure(evals={"tasks": str(tasks)})
     (pair.attic.root / "far" / "AGENTS.md").write_text("The colour is teal.\n")
     model.contestant = lambda call: "teal" if "is teal" in call.system else "I do not know."

@@ -120,7 +120,9 @@ def test_a_database_that_is_not_utf8_is_refused(world, postgres):
         assert "that database is in LATIN1" in world.attempt("status").err
 
 
-@pytest.mark.parametrize("form", ["me:{password}@{place}/db", "me@{place}/db?password={password}", "me:a@{password}@{place}"])
+@pytest.mark.parametrize(
+    "form", ["me:{password}@{place}/db", "me@{place}/db?password={password}", "me:a@{password}@{place}"]
+)
 def test_an_error_names_the_server_but_not_the_password(world, form):
     world.set(database_url="postgresql://" + form.format(password=PASSWORD, place=f"127.0.0.1:{free_port()}"))
     error = world.attempt("status").err

@@ -15,7 +15,7 @@ from tests.machines.servers import chroma_server, redis_server
 from tests.processes import COUNTERSIGN, running_stack
 from tests.world import eventually
 
-pytestmark = [pytest.mark.stack, pytest.mark.usefixtures("postgres")]
+pytestmark = pytest.mark.stack
 NEAR_RULE, FAR_RULE = "Always file invoices under their own heading.", "Never quote prices in a first email."
 
 
@@ -27,7 +27,7 @@ def call_hook(attic, command):
     return subprocess.run(hook, input=json.dumps(event), env=environment, capture_output=True, text=True).stdout
 
 
-def test_two_nodes_learn_gate_and_outlast_one_of_them(world, model, telegram, database_url):
+def test_two_nodes_learn_gate_and_outlast_one_of_them(world, model, telegram, database_url, postgres):
     def start_attic():
         return stack.enter_context(running_stack(attic, "--role", "worker", "--node", "attic", HOME=str(attic.root)))
 
@@ -66,6 +66,15 @@ def test_two_nodes_learn_gate_and_outlast_one_of_them(world, model, telegram, da
         eventually((attic.root / "far" / "woken").exists)
         assert "Approved by the operator as D1" in call_hook(attic, mail)
 
+        postgres.stop()
+        refusal = call_hook(attic, "mail seller@example.com")
+        assert '"deny"' in refusal and "D2" not in refusal
+        eventually(lambda: "cannot be reached" in (attic.home.root / "logs" / "worker-local.log").read_text())
+        postgres.start()
+        eventually(node.is_ready)
+        telegram.say("status")
+        eventually(lambda: telegram.containing("Nodes: main (up), attic (up)."), 90)
+
         for each in [psutil.Process(node.up.pid), *node.processes()]:
             with suppress(psutil.NoSuchProcess):
                 each.kill()
@@ -82,4 +91,5 @@ def test_two_nodes_learn_gate_and_outlast_one_of_them(world, model, telegram, da
         eventually(lambda: telegram.containing("Node attic is back") and telegram.containing("Undone and taken out"))
         assert not far_file.exists() or FAR_RULE not in far_file.read_text()
         assert [each for each in world.json("incidents") if each["symptom"] != "indexing_waits"] == []
+        assert len(telegram.containing("Node attic is back")) == 1
         assert not attic.home.ledger_file.exists() and not (world.root / "far").exists()
