@@ -32,6 +32,8 @@ def _came_from(source: str) -> records.Condition:
 
 def forget_source(tx: Tx, source: str, actor: str, agent: str = "") -> tuple[list[str], list[str]]:
     """Returns the memories that went, and the rules in files that came from there, which the caller must undo."""
+    if not source.strip():  # it would match every memory that lacks one kind of origin
+        raise CountersignError("Name the session, sender, source or import to forget. Nothing changed.")
     own = [records.origin("agent") == agent] if agent else []
     found, reason = records.find(tx, _came_from(source), *own), _reason(source)
     ids = {each.id for each in found}
@@ -60,7 +62,10 @@ def forget_source(tx: Tx, source: str, actor: str, agent: str = "") -> tuple[lis
 
 
 def forgotten_from(tx: Tx, source: str) -> list[Memory]:
-    return records.find(tx, ~LIVE, table.c.reason == _reason(source))
+    """Without those that have been imported or noted again since."""
+    other = table.alias()
+    is_back = other.select().where(other.c.digest == table.c.digest, other.c.digest != "", other.c.state == "live")
+    return records.find(tx, ~LIVE, table.c.reason == _reason(source), ~is_back.exists())
 
 
 def restore(tx: Tx, fleet: Fleet, removed: Memory, actor: str) -> None:
