@@ -43,3 +43,7 @@ class TooLarge(BadRequest):
 
 class TooMany(BadRequest):
     pass
+
+
+class LedgerUnreachable(Exception):
+    """The database server cannot be used for now. No CountersignError, so that it never passes for a verdict."""

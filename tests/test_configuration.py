@@ -122,6 +122,7 @@ def test_a_wrong_env_names_line_and_cause_but_never_the_value(world, line, messa
     assert "hush" not in str(raised.value) and TOKEN not in str(raised.value)
 
 
+@pytest.mark.sqlite
 def test_the_example_env_and_the_docs_list_every_setting(world):
     example = (ROOT / ".env.example").read_text()
     for text in (example, (ROOT / "docs" / "settings.md").read_text()):

@@ -29,6 +29,10 @@ def create_app(current: Callable[[], Countersign]) -> FastAPI:
     def refused(request: Request, error: errors.BadRequest) -> Response:
         return _refusal(_STATUS.get(type(error), 422), str(error))
 
+    @api.exception_handler(errors.LedgerUnreachable)
+    def unavailable(request: Request, error: errors.LedgerUnreachable) -> Response:
+        return _refusal(503, "The ledger cannot be reached. Try again later.")
+
     @api.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:
         problems = (f"{'.'.join(map(str, each['loc'][1:])) or 'body'}: {cause(each)}" for each in error.errors()[:5])

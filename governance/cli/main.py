@@ -20,7 +20,7 @@ from governance.cli import (
     stack,
 )
 from governance.cli.terminal import warn
-from governance.errors import CountersignError
+from governance.errors import CountersignError, LedgerUnreachable
 
 app = typer.Typer(
     name="countersign",
@@ -60,7 +60,7 @@ def _before_any_command() -> None:
 def main() -> None:
     try:
         app()
-    except CountersignError as error:
+    except (CountersignError, LedgerUnreachable) as error:
         warn(str(error))
         sys.exit(1)
     except OSError as error:

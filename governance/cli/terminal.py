@@ -56,6 +56,8 @@ def converse(
         here = seat(at_prompt=at_prompt)
         if operators.ids(tx, countersign.settings):
             here = replace(here, cannot_pay="a phone is paired, so payments are confirmed there")
+        elif not countersign.fleet.is_main:
+            here = replace(here, cannot_pay="payments are confirmed on the main node")
         elif not sys.stdin.isatty():
             here = replace(here, cannot_pay="confirming needs a terminal, with a person at it")
         answer = dialogue.hear(tx, here, said) if isinstance(said, str) else dialogue.act(tx, here, said)

@@ -1,15 +1,17 @@
 """The shape of fleet.yaml."""
 
 from datetime import time
+from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 from tzlocal import get_localzone
 
 from governance.config.evals import Evals
 from governance.config.gates import Gate, Limits, Sender, Wake
 from governance.config.memory import Contract, MemoryPolicy, Source
+from governance.config.nodes import MAIN, NodeName, NodeNames, of_node
 from governance.config.supervision import SupervisedAgent, Supervision
 from governance.config.values import (
     AgentName,
@@ -33,6 +35,7 @@ RESERVED_SECTIONS = ("topology",)
 
 class Agent(SupervisedAgent):
     runtime: Annotated[RuntimeName, one_of(RuntimeName)]
+    node: NodeName = MAIN
     workspace: Folder
     transcripts: Folder | None = None
     headless_prompts: Annotated[HeadlessSpeaker, one_of(HeadlessSpeaker)] = "operator"
@@ -77,6 +80,7 @@ class Schedule(Section):
 
 class Fleet(Section):
     agents: dict[AgentName, Agent]
+    nodes: NodeNames = ()  # only needed for one without agents
     models: Models = Models()
     schedule: Schedule = Schedule()
     ignore: Folders = ()
@@ -91,3 +95,52 @@ class Fleet(Section):
     evals: Evals = Evals()
     # Accepted so that a file which has it loads; nothing acts on it, and `doctor` says so.
     topology: dict[str, Any] = {}
+    _here: str = PrivateAttr(MAIN)
+
+    def seen_from(self, node: str) -> "Fleet":
+        fleet = self.model_copy()
+        fleet._here = node
+        return fleet
+
+    @property
+    def here(self) -> str:
+        return self._here
+
+    @property
+    def is_main(self) -> bool:
+        return self.here == MAIN
+
+    @property
+    def node_names(self) -> list[str]:
+        gateways = self.supervision.watchdog.gateways.values()
+        named = {*self.nodes, *(each.node for each in self.agents.values()), *(each.node for each in gateways)}
+        return [MAIN, *sorted(named - {MAIN})]
+
+    @property
+    def has_nodes(self) -> bool:
+        return self.here != MAIN or len(self.node_names) > 1
+
+    @property
+    def local(self) -> "Fleet":
+        """With only the agents whose files and processes are on this machine."""
+        return self.model_copy(update={"agents": {name: self.agents[name] for name in self.agents_on(self.here)}})
+
+    def node_of(self, agent: str) -> str:
+        return self.agents[agent].node if agent in self.agents else MAIN
+
+    def is_here(self, agent: str) -> bool:
+        return self.node_of(agent) == self.here
+
+    def agents_on(self, node: str) -> list[str]:
+        return [name for name, agent in self.agents.items() if agent.node == node]
+
+    def own(self, name: str) -> str:
+        """This node's own fact or symptom of that name."""
+        return of_node(name, self.here)
+
+    def on_node(self, text: str) -> str:
+        """News of this machine, for an operator who has several."""
+        return text if self.here == MAIN else f"Node {self.here}: {text}"
+
+    def located(self, path: Path) -> str:
+        return str(path) if self.here == MAIN else f"{self.here}:{path}"

@@ -5,22 +5,20 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from governance.config.fleet_file import load_fleet
 from governance.config.home import Home
 from governance.config.settings import load_settings
 from governance.connect.connections import Connections
 from governance.errors import CountersignError
 from governance.hook.kit import Broken, Kit
-from governance.ledger.database import open_ledger
+from governance.ledger.membership import open_node
 
 
 def rebuild(home: Home, agent: str) -> None:
-    fleet, settings = load_fleet(home.fleet_file), load_settings(home)
+    settings = load_settings(home)
     with suppress(Broken):
         if Kit(str(home.root), agent).read().get("own_database") and not settings.database_url:
             raise CountersignError("COUNTERSIGN_DATABASE_URL is set for the stack but not here.")
-    home.prepare()
-    Connections(home, settings, fleet, open_ledger(home, settings.database_url)).write_kit(agent)
+    Connections(home, *open_node(home)).write_kit(agent)
 
 
 if __name__ == "__main__":

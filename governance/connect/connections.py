@@ -40,6 +40,8 @@ class Connections:
     def agent(self, name: str) -> Agent:
         if name not in self.fleet.agents:
             raise CountersignError(f"There is no agent {name}.{did_you_mean(name, self.fleet.agents)}")
+        if not self.fleet.is_here(name):
+            raise CountersignError(f"{name} runs on node {self.fleet.node_of(name)}. Run this command there.")
         return self.fleet.agents[name]
 
     def is_connected(self, agent: str) -> bool:
@@ -125,13 +127,15 @@ class Connections:
         return record.load(self.home).links.get(name) or self._link(name, 0)
 
     def checks(self, only: str | None = None) -> list[Check]:
+        if only in self.fleet.agents:
+            self.agent(only)  # refuses one on another node
         try:
             installed = record.load(self.home)
         except CountersignError as error:
             return [("connections", "failed", str(error), "Then run `countersign doctor` again.")]
         found = [
             check
-            for name, agent in self.fleet.agents.items()
+            for name, agent in self.fleet.local.agents.items()
             if only in (None, name)
             for check in Inspection(self.home, self.ledger, installed, name, agent).checks()
         ]
@@ -139,7 +143,7 @@ class Connections:
             detail = "it is still installed, but fleet.yaml has no such agent"
             found.append((f"hook of {name}", "warning", detail, f"Run `countersign disconnect {name}`."))
         for name, link in installed.links.items():
-            if only in (None, name) and name in self.fleet.agents and link.runtime == "claude-code":
+            if only in (None, name) and name in self.fleet.local.agents and link.runtime == "claude-code":
                 found += [
                     (
                         f"ungated route of {name}",
@@ -187,12 +191,13 @@ class Connections:
 
     def _folders(self, name: str) -> list[str]:
         runtime = self.fleet.agents[name].runtime
-        own, *twins = workspaces(name, {n: each for n, each in self.fleet.agents.items() if each.runtime == runtime})
+        alike = {n: each for n, each in self.fleet.local.agents.items() if each.runtime == runtime}
+        own, *twins = workspaces(name, alike)
         return [str(own), *(str(twin) for twin in twins if twin.is_dir())]
 
     def _cover_worktrees(self, name: str) -> None:
         installed = record.load(self.home)
-        if (link := installed.links.get(name)) is None or name not in self.fleet.agents:
+        if (link := installed.links.get(name)) is None or name not in self.fleet.local.agents:
             return
         folders = self._folders(name)
         # A workspace that has moved is the operator's to connect, with a diff.

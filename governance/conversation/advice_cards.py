@@ -70,7 +70,10 @@ def _skill(tx: Tx, fleet: Fleet, skill: Proposal) -> list[str]:
     for each in payload["evidence"]:
         when = short_date(fleet.schedule, each["at"], tx.now) if each["at"] else "an unknown date"
         lines.append(f"│ Operator, {when}{' (headless)' * (each['doubt'] == 'headless')}: “{each['request']}”")
-    lines += [f"It goes into {short_path(str(installed.folder_for(agent)))}."] if agent else []
+    if agent and fleet.is_here(skill.agent):
+        lines.append(f"It goes into {short_path(str(installed.folder_for(agent)))}.")
+    elif agent:
+        lines.append(f"It goes into {installed.folder_for(agent).relative_to(agent.workspace)} of its workspace.")
     return [*lines, f"Skeptic: keep. {payload['skeptic_reason']}"]
 
 

@@ -37,6 +37,9 @@ class Cards:
     def __init__(self, fleet: Fleet, files: RuleFiles, gates: GateCards) -> None:
         self._fleet, self._files, self.gates = fleet, files, gates
 
+    def is_here(self, proposal: Proposal) -> bool:
+        return self._fleet.is_here(proposal.agent)
+
     def card(self, tx: Tx, proposal: Proposal, listing_id: int | None = None) -> Message:
         if proposal.kind == changes.KIND:
             return change_cards.card(tx, self._fleet, proposal)

@@ -1,10 +1,12 @@
 """The ledger's side of delivery: what to send next, and what follows from its arrival or refusal."""
 
 from governance.config.fleet import Fleet
+from governance.config.home import Home
 from governance.config.local_time import quiet_until
 from governance.config.settings import Settings
 from governance.conversation.cards import Cards
 from governance.conversation.phone import viewer_of
+from governance.gates import parcels
 from governance.ledger import alerts, incidents, outbox
 from governance.ledger.database import Ledger, Row, Tx
 from governance.ledger.incidents import FLEET
@@ -17,8 +19,9 @@ _LONGEST_WAIT_SECONDS = 60
 
 
 class Courier:
-    def __init__(self, ledger: Ledger, fleet: Fleet, settings: Settings, cards: Cards) -> None:
+    def __init__(self, ledger: Ledger, fleet: Fleet, settings: Settings, cards: Cards, home: Home) -> None:
         self._ledger, self._fleet, self._settings, self._cards = ledger, fleet, settings, cards
+        self._home = home
 
     def has_work(self) -> bool:
         with self._ledger.read() as tx:
@@ -29,7 +32,8 @@ class Courier:
             outbox.address(tx, operators.ids(tx, self._settings))
             if until := quiet_until(self._fleet.schedule, tx.now):
                 outbox.hold_until(tx, until)
-            return outbox.next_due(tx)
+            row = outbox.next_due(tx)
+            return row and parcels.with_own_copy(tx, self._home, row)
 
     def is_silent(self, row: Row) -> bool:
         """An outage is told at once, but in quiet hours without a sound."""

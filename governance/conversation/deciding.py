@@ -36,7 +36,7 @@ class Deciding:
             if each.state == "pending" and not seen:
                 self._tell(f"You have not seen {each.id} yet, so it is not applied. Here it is.")
                 self.answer.messages.append(self._cards.card(self._tx, each))
-            elif each.state == "done" and not self._seat.tapped and rulebook.forget_if_missing(self._tx, each.id):
+            elif each.state == "done" and not self._seat.tapped and self._may_be_missing(each):
                 self._to_carry_out.append(each)
             else:
                 self._decide(each, self._review.approve, settled=("approved", "done"))
@@ -117,6 +117,10 @@ class Deciding:
             if self._seat.chat_id:
                 outcomes.promise(self._tx, job_id, self._seat.chat_id, ids)
         return self.answer
+
+    def _may_be_missing(self, lesson: Proposal) -> bool:
+        """Of a file on another node, only that node's job can tell."""
+        return not self._cards.is_here(lesson) or rulebook.forget_if_missing(self._tx, lesson.id)
 
     def _decide(self, proposal: Proposal, how: Callable[[Tx, Proposal, str], bool], settled: tuple[str, ...]) -> None:
         if how(self._tx, proposal, self._seat.actor):

@@ -12,7 +12,7 @@ from governance.conversation.phrases import Intent
 from governance.conversation.seat import PAGE_SIZE, Answer, Seat, say
 from governance.errors import CountersignError
 from governance.learning import lessons, rule_checks
-from governance.ledger import alerts, incidents, jobs, mutes, outbox
+from governance.ledger import alerts, incidents, jobs, mutes, nodes, outbox
 from governance.ledger.database import Tx
 from governance.ledger.incidents import FLEET, Incident, headline
 from governance.ledger.outbox import Message
@@ -129,13 +129,16 @@ class IncidentTalk:
         agent = incident.agent if incident else lesson.agent if lesson else self._agent(text)
         if incident and incident.symptom != rule_checks.SYMPTOM:
             raise CountersignError(f"{incident.id} is not about a rule, so there is nothing to restore.")
-        args = {"restore": agent, "actor": self._seat.actor, "chat_id": self._seat.chat_id}
+        args = {"restore": agent, "only": agent, "actor": self._seat.actor, "chat_id": self._seat.chat_id}
         return Answer(job_ids=[jobs.add(self._tx, lessons.RULEBOOK_JOB, args=args, attended=True)], changed=[agent])
 
     def _handoff(self, text: str) -> Answer:
         return say(handoffs.render(handoffs.draft(self._tx, self._session(text)[0])))
 
     def _order(self, session: Session, action: Action, incident: Incident | None, doing: str) -> Answer:
+        node = self._fleet.node_of(session.agent)
+        if node != self._fleet.here and (why := nodes.why_closed(self._tx, node, "local")):
+            raise CountersignError(f"I cannot {action} anything of {session.agent} now: {why}.")
         if recoveries.is_under_way(self._tx, session.agent, session.id):
             return say(f"I am at work on {session.name} already, and will say how it ends.")
         job_id = autopilot.order_for_session(self._tx, self._fleet, session, action, incident, self._seat.actor)

@@ -9,7 +9,7 @@ from governance.errors import CountersignError
 from governance.learning import lessons, rulebook
 from governance.learning.rule_files import RuleFiles
 from governance.learning.rulebook import Rulebook
-from governance.ledger import audit, outbox
+from governance.ledger import audit, jobs, outbox
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.outbox import Message
@@ -24,7 +24,8 @@ _PATIENCE_SECONDS = 20
 def promise(tx: Tx, job_id: int, chat_id: int, ids: list[str]) -> None:
     """A word that goes out only if the worker has not reported by then."""
     text = f"Your decision on {', '.join(ids)} is saved. The files change as soon as the worker gets to it."
-    outbox.add(tx, Message(text), chat_id, key=f"promise:{job_id}", delay_seconds=_PATIENCE_SECONDS, prompted=True)
+    key = jobs.promise_key(job_id)
+    outbox.add(tx, Message(text), chat_id, key=key, delay_seconds=_PATIENCE_SECONDS, prompted=True)
 
 
 def report(tx: Tx, files: RuleFiles, job: Job) -> Receipt:
@@ -38,7 +39,7 @@ def report(tx: Tx, files: RuleFiles, job: Job) -> Receipt:
     questions = [_question(tx, files, seat, list(alike)) for _, alike in groupby(stopped, _obstacle_key)]
     done = "\n\n".join(filter(None, (_applied(tx, files, seat, decided), _taken_out(tx, seat, decided))))
     if chat_id and not outbox.has_had(tx, f"report:{job.id}"):
-        outbox.withdraw(tx, f"promise:{job.id}")
+        outbox.withdraw(tx, jobs.promise_key(job.id))
         # After a tap, the card itself changes to say what happened.
         for message in [*([Message(done)] if done and not job.args["quiet"] else []), *questions]:
             outbox.add(tx, message, chat_id, key=f"report:{job.id}", prompted=True)

@@ -12,6 +12,7 @@ from governance.evals import trials
 from governance.gates.holds import RELEASE_JOB
 from governance.learning import candidates, lessons, reflector
 from governance.learning.history_offer import Offer
+from governance.ledger import routing
 from governance.ledger.database import Tx
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.outbox import Message
@@ -27,7 +28,9 @@ def describe(tx: Tx, seat: Seat, family: Sequence[Job]) -> tuple[list[str], list
     for job in family:
         receipt = job.receipt or {}
         problems += [f"{job.agent}: could not read {each}" for each in receipt.get("unreadable", ())]
-        if job.state == "failed":
+        if not job.finished:
+            problems.append(f"{job.agent or 'fleet'}: the {job.name} job waits, as {job.error}.")
+        elif job.state == "failed":
             problems.append(f"{job.agent or 'fleet'}: the {job.name} failed: {job.error}")
         elif job.name == reflector.JOB:
             lines.append(f"{job.agent}: {_reflection(receipt)}")
@@ -39,7 +42,7 @@ def describe(tx: Tx, seat: Seat, family: Sequence[Job]) -> tuple[list[str], list
         elif job.root_id is None or (job.name in (recoveries.JOB, trials.JOB) and receipt):
             said = receipt.get("report") or " ".join(receipt.get("questions", ()))
             lines += [said or f"{job.agent or job.name}: {_plain(receipt)}"] * bool(said or job.root_id is None)
-    outcomes = [line for job in family for line in _lessons(tx, job)]
+    outcomes = [line for job in family if job.finished for line in _lessons(tx, job)]
     if pending := proposals.count(tx, "pending", kind=lessons.KIND) if outcomes else 0:
         outcomes.append(f"\n{plural(pending, 'lesson')} pending: {seat.phrase('show pending lessons')}.")
     return lines + ([""] if outcomes else []) + outcomes, problems
@@ -49,7 +52,9 @@ def add_results(tx: Tx, cards: GateCards, answer: Answer, family: Sequence[Job])
     """For the terminal, which waits for the jobs of a decision: what came of them."""
     for job in family:
         receipt = job.receipt or {}
-        if job.state == "failed":
+        if not job.finished:
+            answer.messages.append(Message(routing.waiting_notice(job, str(job.error))))
+        elif job.state == "failed":
             answer.errors.append(f"Saved, but not carried out: {job.error}")
         elif job.name == RELEASE_JOB:
             released = proposals.require(tx, job.args["id"])

@@ -11,7 +11,7 @@ from governance.evals import track_record
 from governance.gates.payloads import KINDS
 from governance.learning import candidates, lessons, passages, rulebook
 from governance.learning.candidates import Candidate
-from governance.ledger import audit, facts, incidents, jobs
+from governance.ledger import audit, facts, incidents, jobs, nodes
 from governance.ledger.database import Tx
 from governance.models import budget, pause
 from governance.patrol import changes, readings, sessions
@@ -107,6 +107,8 @@ class Views:
             is_troubled = ailing or any(each.urgent for each in incidents.open_incidents(tx))
             lines = [f"Countersign · {'needs attention' if is_troubled else 'running'}"]
             lines += [f"⚠️ {name}: {state}" for name, state in ailing.items()]
+        if states := nodes.states(tx, self._fleet):
+            lines.append(f"Nodes: {', '.join(f'{name} ({state})' for name, state in states.items())}.")
         opened = incidents.open_incidents(tx)
         lines += [f"⚠️ {incidents.headline(each.agent, each.detail)}" for each in opened[:PAGE_SIZE]]
         lines += [f"And {len(opened) - PAGE_SIZE} more: {seat.phrase('incidents')}."] * (len(opened) > PAGE_SIZE)
@@ -143,7 +145,11 @@ class Views:
             queued = passages.backlog(tx, name)[0]
             unread = f", {plural(queued, 'passage')} to reflect on" if queued else ""
             learning = f"\n  {plural(waits, 'pending lesson')}, {plural(has, 'rule')}{unread}"
-            lines.append(f"{name}: {patrol_views.agent_line(status)}{learning if waits or has or queued else ''}")
+            node, line = self._fleet.node_of(name), patrol_views.agent_line(status)
+            if node != self._fleet.here and (why := nodes.why_closed(tx, node, "local")):
+                line = f"not known, as {why}"
+            where = f" on {node}" * self._fleet.has_nodes
+            lines.append(f"{name}{where}: {line}{learning if waits or has or queued else ''}")
         return lines + [f"And {len(ranked) - len(shown)} calmer agents."] * (len(shown) < len(ranked))
 
     def cost(self, tx: Tx, seat: Seat, days: int = 7) -> str:

@@ -13,7 +13,7 @@ from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.settings import Settings
 from governance.errors import CountersignError, NotYet, Retryable
-from governance.evals import judge, runs, tasks
+from governance.evals import far_stand_in, judge, runs, tasks
 from governance.evals.stand_in import ANSWER_TOKENS, StandIn
 from governance.evals.tasks import Task
 from governance.ledger import incidents
@@ -86,6 +86,8 @@ class Scorecard:
                 return _Entry(
                     name, names, "skipped: its host has no turn without tools, and there is no model provider", None
                 )
+            if not self.fleet.is_here(agent):
+                return _Entry(name, names, stand_in.how, lambda prompt: far_stand_in.ask(stand_in, job, prompt))
             return _Entry(name, names, stand_in.how, lambda prompt: stand_in.answer(job, prompt))
         model, provider = contestant.model or "", contestant.provider or self.fleet.models.provider
         if provider == "none":

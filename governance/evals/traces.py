@@ -45,7 +45,7 @@ class Traces:
         with self.ledger.read() as tx:
             live = proposals.find(tx, "done", kind=lessons.KIND, agents=list(self.fleet.agents))
             known = {row["rule_id"]: dict(row) for row in tx.rows(rule_trace.select())}
-            origins, last = load_origins(tx), facts.get(tx, "traced_at", 0)
+            origins, last = load_origins(tx), facts.get(tx, self.fleet.own("traced_at"), 0)
         if not live:
             return 0
         fresh = {"followed_since": tx.now, "loaded_at": None, "relevant_at": None}
@@ -64,7 +64,7 @@ class Traces:
             # A model tells a repeat better than words do, and its reflector has done so.
             for rule_id, turns in repeated.items() if self.fleet.models.provider == "none" else ():
                 repeats.note(later, rule_id, turns.items())
-            facts.put(later, "traced_at", tx.now)
+            facts.put(later, self.fleet.own("traced_at"), tx.now)
         return count
 
 

@@ -13,7 +13,7 @@ from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.settings import Settings
 from governance.errors import BadRequest, Conflict, NotFound, TooMany
-from governance.gates import attachments, claims, flood, holds, notices, outcomes, payloads, senders
+from governance.gates import attachments, claims, flood, holds, notices, outcomes, parcels, payloads, senders
 from governance.gates.attachments import Attachment
 from governance.gates.claims import Cited, Claims
 from governance.gates.payloads import DRAFT, KINDS, PAYMENT, Payload
@@ -175,6 +175,8 @@ class Desk:
         if refusal := flood.refusal(tx, self.fleet, agent):
             return refusal
         attachments.keep(self.home, files)
+        if not self.fleet.is_main:
+            parcels.send(tx, files)
         staged = holds.stage(tx, agent, payload, session)
         claims.cite(tx, self.fleet, staged, cited)
         if not flood.is_flooding(tx, agent):

@@ -8,10 +8,10 @@ from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.settings import Settings
 from governance.errors import CountersignError
-from governance.gates import holds, notices, outcomes, payloads, senders
+from governance.gates import holds, notices, outcomes, parcels, payloads, senders
 from governance.gates.claims import Claims
 from governance.ledger import audit, facts
-from governance.ledger.database import Ledger
+from governance.ledger.database import Ledger, Tx
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.schema import hold as hold_table
 from governance.review import proposals
@@ -29,6 +29,11 @@ class Release:
     wake: Wake
     claims: Claims
 
+    def nodes(self, tx: Tx, job: Job) -> list[str]:
+        """The senders and their secrets are on the main node. An agent is woken where it runs."""
+        proposal = proposals.get(tx, job.args.get("id", ""))
+        return [self.fleet.node_of(proposal.agent)] if proposal and not payloads.of(proposal).sender else []
+
     def run(self, job: Job) -> Receipt:
         if "id" not in job.args:
             raise CountersignError("A release follows `send` or `confirm`, and cannot be run by itself.")
@@ -37,6 +42,7 @@ class Release:
             outcomes.pass_deadlines(tx)
             proposal = proposals.require(tx, job.args["id"])
             hold, sender = holds.get(tx, proposal.id), payloads.of(proposal).sender
+            parcels.fetch(tx, self.home, payloads.of(proposal).attachments)
             if proposal.state == "approved" and hold.used_by == holds.SENDER:  # an earlier attempt died
                 outcomes.record(tx, proposal, "unknown", "Countersign stopped in the middle of sending it")
             # The permit is spent, and that is committed, before anything leaves.

@@ -80,7 +80,7 @@ def _keys(tx: Tx, fleet: Fleet, caller: Caller) -> dict[str, list[str]]:
     sound = (table.c.access == "open", table.c.trust != "untrusted", table.c.removed_at.is_(None))
     query = sa.select(table.c.domain, table.c.key, table.c.scope, LIVE.label("is_live")).where(*known, *sound)
     keys, scopes = dict[str, list[str]](), caller.scopes(fleet)
-    for row in tx.rows(query.order_by(table.c.used_at.desc()).limit(2000)):
+    for row in tx.rows(query.order_by(table.c.used_at.desc().nulls_last()).limit(2000)):
         if row["is_live"] and row["scope"] in scopes and freshness.is_a_name(row["key"]):
             keys.setdefault(row["domain"], []).append(row["key"])
     return {domain: list(dict.fromkeys(found)) for domain, found in keys.items()}

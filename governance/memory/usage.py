@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
 
+from governance.errors import LedgerUnreachable
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.prepared import Prepared
 from governance.ledger.schema import active_day, memory
@@ -76,8 +77,8 @@ class Tally:
                 for count in set(uses.values()):
                     used = memory.c.id.in_([each for each, n in uses.items() if n == count])
                     tx.change(memory.update().where(used).values(uses=memory.c.uses + count, used_at=tx.now))
-        except sa.exc.DBAPIError as error:
-            log.warning("The latest uses of memories were not counted: %s", error.orig)
+        except (sa.exc.DBAPIError, LedgerUnreachable) as error:
+            log.warning("The latest uses of memories were not counted: %s", getattr(error, "orig", error))
 
 
 _tallies: WeakKeyDictionary[Ledger, Tally] = WeakKeyDictionary()

@@ -122,7 +122,7 @@ def withdraw(tx: Tx, handoff_id: int) -> None:
 
 def take(tx: Tx, agent: str, session_id: str) -> Handoff | None:
     """For one new session. If it asks again, as after a lost reply, it gets the same."""
-    row = tx.row(table.select().where(table.c.agent == agent, table.c.due_until > tx.now))
+    row = tx.row(table.select().where(table.c.agent == agent, table.c.due_until > tx.now).order_by(table.c.id))
     if row is None or (row["given_to"] is not None and not (session_id and row["given_to"] == session_id)):
         return None
     tx.change(table.update().where(table.c.id == row["id"]).values(given_to=session_id))

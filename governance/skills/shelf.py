@@ -10,7 +10,7 @@ from governance.errors import CountersignError
 from governance.history import files
 from governance.history.commits import History
 from governance.ledger import audit, facts
-from governance.ledger.database import Ledger
+from governance.ledger.database import Ledger, Tx
 from governance.ledger.schema.patrol import watched_file
 from governance.review import proposals
 from governance.review.proposals import Proposal
@@ -30,8 +30,9 @@ class Shelf:
     def reconcile(self) -> tuple[list[str], list[str]]:
         """What was done, and what could not be."""
         with self.ledger.read() as tx:
-            approved, undone = (proposals.find(tx, state, kind=KIND) for state in ("approved", "undone"))
-            placed = [(each, path) for each in undone if (path := facts.get(tx, _key(each)))]
+            own = [each for each in waiting(tx) if self.fleet.is_here(each.agent)]
+            approved = [each for each in own if each.state == "approved"]
+            placed = [(each, facts.get(tx, _key(each))) for each in own if each.state == "undone"]
         done, problems = [], []
         for skill, path in placed:
             try:
@@ -101,8 +102,14 @@ class Shelf:
         """What the operator has just approved is no change to review."""
         blob = self.history.record({path: content}, f"Record {skill.id}")[path]
         with self.ledger.write() as tx:
-            row = {"path": str(path), "agent": skill.agent, "role": "skill", "edits": 0}
+            row = {"node": self.fleet.here, "path": str(path), "agent": skill.agent, "role": "skill", "edits": 0}
             tx.upsert(watched_file, {**row, "baseline": blob, "seen": blob})
+
+
+def waiting(tx: Tx) -> list[Proposal]:
+    """The skills that have to go in or come out."""
+    approved, undone = (proposals.find(tx, state, kind=KIND) for state in ("approved", "undone"))
+    return [*approved, *(each for each in undone if facts.get(tx, _key(each)))]
 
 
 def _key(skill: Proposal) -> str:

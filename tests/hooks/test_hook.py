@@ -98,6 +98,7 @@ def test_an_edit_of_fleet_yaml_takes_effect_without_the_stack_and_a_wrong_one_do
     assert (claude.shell("deploy prod").runs, claude.shell("ls").runs) == (False, True)
 
 
+@pytest.mark.sqlite
 def test_the_hook_command_needs_only_a_fleet_file(claude, world, api):
     def line(runtime="claude-code", agent="desk"):
         return shlex.join(

@@ -137,6 +137,7 @@ def test_injection_keeps_to_its_budget_and_cannot_close_its_tag(world, indexed, 
     assert 0 < context.count("- [M") < 4 and len(context) <= 400 and "<b>" not in context
 
 
+@pytest.mark.sqlite
 def test_rows_from_before_the_upgrade_survive_and_are_found(world):
     world.home.ledger_file.unlink()
     with sa.create_engine(f"sqlite:///{world.home.ledger_file}").begin() as connection:
@@ -175,7 +176,8 @@ def test_no_query_returns_what_is_out_of_scope_even_when_planted_in_chroma(world
     world.add_agent("closer"), world.add_agent("Scout", workspace=world.root / "w", transcripts=world.root / "t")
     world.configure(memory={"groups": {"sales": ["scout", "closer"], "books": ["closer"]}})
     countersign = world.open()
-    countersign.ledger.engine.raw_connection().execute("PRAGMA synchronous = OFF")
+    if countersign.settings.database_url is None:
+        countersign.ledger.engine.raw_connection().execute("PRAGMA synchronous = OFF")
     anchor = Memory("M0", "fact", "projects", "agent:scout", "Lunch is at noon.", "verified", {}, 1, None)
     with countersign.ledger.write() as tx:
         records.add(tx, anchor)

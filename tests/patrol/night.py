@@ -5,6 +5,7 @@ import sys
 import time
 from datetime import UTC, datetime
 
+from governance.config.settings import load_settings
 from governance.ledger import incidents, jobs
 from governance.ledger.database import open_ledger
 from governance.patrol import rounds
@@ -16,7 +17,7 @@ MINUTE, HOUR, DAY = 60, 3600, 86_400
 class Night:
     def __init__(self, world):
         self.world, self.now, self.slept = world, time.time() - 40 * DAY, 0
-        self.ledger = open_ledger(world.home, clock=lambda: self.now)
+        self.ledger = open_ledger(world.home, load_settings(world.home).database_url, clock=lambda: self.now)
         self._read = 0
 
     def open(self):

@@ -20,6 +20,7 @@ from sqlalchemy import (
 )
 
 from governance.ledger.schema import evals as evals
+from governance.ledger.schema import nodes as nodes
 from governance.ledger.schema import patrol as patrol
 from governance.ledger.schema.columns import metadata as metadata
 from governance.ledger.schema.columns import required, serial_id, unique_where
@@ -31,7 +32,7 @@ from governance.ledger.schema.memories import memory_vector as memory_vector
 from governance.ledger.schema.memories import recalled as recalled
 from governance.ledger.schema.memories import run as run
 
-REVISION = "0005"
+REVISION = "0007"
 
 fact = Table(
     "fact",
@@ -73,11 +74,12 @@ job = Table(
     Column("finished_at", Double),
     Column("receipt", JSON(none_as_null=True)),
     Column("error", Text),
+    Column("node", Text, nullable=False, server_default=""),  # empty until it is placed, and on a single machine
     UniqueConstraint("key", name="job_key"),
     CheckConstraint("state IN ('queued', 'running', 'done', 'failed')", name="job_state"),
     Index("job_due", "state", "not_before"),
     Index("job_root", "root_id"),
-    unique_where("one_running_job", "name", "agent", where="state = 'running'"),
+    unique_where("one_running_job", "name", "agent", "node", where="state = 'running'"),
     sqlite_autoincrement=True,
 )
 
@@ -289,7 +291,7 @@ hold = Table(
     Column("used_by", Text),
     required("outcome", Text),
     Index("hold_identity", "agent", "identity"),
-    Index("hold_party", "party"),
+    Index("hold_party", "party", postgresql_using="hash"),
     Index("hold_deadline", "deadline"),
     Index("hold_opened", "agent", "opened_at"),
 )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from governance.config.fleet import Agent, Fleet
 from governance.config.fleet_file import load_fleet
 from governance.config.home import Home
+from governance.config.settings import load_settings
 from governance.config.starter import name_agents
 from governance.errors import ConfigError
 from governance.patrol import checks, own_files
@@ -35,7 +36,7 @@ def find_agents(home: Home) -> Fleet:
     """Those that the hosts know of. A fleet.yaml is not needed, but adds its own and gives them its names."""
     named: dict[str, Agent] = {}
     with suppress(ConfigError):
-        named = dict(load_fleet(home.fleet_file).agents)
+        named = dict(load_fleet(home.fleet_file).seen_from(load_settings(home).node).local.agents)
     known = {(each.runtime, each.workspace.resolve()) for each in named.values()}
     found = [each for runtime in registry.RUNTIMES.values() for each in runtime.discover()]
     new = [(name, each) for name, each in found if (each.runtime, each.workspace.resolve()) not in known]
