@@ -11,6 +11,13 @@ from governance.wiring import Countersign
 log = logging.getLogger("workers")
 
 
+def watch_the_others(sentry: Sentry, countersign: Countersign) -> None:
+    if countersign.fleet.is_main:
+        watch_the_bot(sentry, countersign)
+    else:
+        sentry.look(countersign.ledger, countersign.fleet, countersign.home, countersign.settings)
+
+
 def watch_the_bot(sentry: Sentry, countersign: Countersign) -> None:
     settings = countersign.settings
     if settings.telegram_token is None:
