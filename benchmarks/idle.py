@@ -14,7 +14,7 @@ from governance.gates import holds, payloads
 from governance.learning import lessons
 from governance.review import proposals
 
-IDLE_SECONDS, PROPOSALS, ROUNDS = 300, 10_000, 10
+IDLE_SECONDS, PROPOSALS, ROUNDS = 900, 10_000, 10  # every routine job runs within 15 minutes
 PHRASES = ("show pending lessons", "pending", "rules", "why L2", "incidents", "rejected", "cost", "gates", "help")
 
 
@@ -34,7 +34,7 @@ def idle_and_phone(seconds: float = IDLE_SECONDS) -> list[Line]:
             headers = {"Authorization": f"Bearer {world.run('token', 'scout').strip()}"}
             with httpx.Client(base_url=stack.url, headers=headers, trust_env=False, timeout=60) as agent:
                 assert agent.post("/v1/recall", json={"query": "deploy on Friday"}).json()["memories"]
-            time.sleep(20)
+            time.sleep(60)  # the workers give back what they took
             lines = _at_rest(psutil.Process(stack.up.pid), seconds)
             _store_proposals(world)
             return [*lines, _phone(telegram)]
@@ -43,11 +43,12 @@ def idle_and_phone(seconds: float = IDLE_SECONDS) -> list[Line]:
 def _at_rest(up: psutil.Process, seconds: float) -> list[Line]:
     before = _cpu_seconds(up)
     time.sleep(seconds)
-    used = {name: (total - before.get(name, 0)) / seconds for name, total in _cpu_seconds(up).items()}
+    after = _cpu_seconds(up)
+    used = {name: (total - before.get(name, 0)) / seconds for name, total in after.items()}
     sizes = {_name(each): each.memory_full_info().pss / 1e6 for each in (up, *up.children(recursive=True))}
     for name, size in sizes.items():
         print(f"{size:5.0f} MB {used.get(name, 0):6.2%}  {name}", file=sys.stderr)
-    size, share = sum(sizes.values()), sum(used.values())
+    size, share = sum(sizes.values()), (sum(after.values()) - sum(before.values())) / seconds
     return [
         (size <= 900, f"idle: {size:.0f} MB (PSS) in {len(sizes)} processes; at most 900"),
         (share <= 0.02, f"idle: {share:.1%} of a core over {seconds:.0f} s; at most 2%"),

@@ -1,6 +1,7 @@
 """Sends what the outbox holds, and edits cards to match the ledger."""
 
 import logging
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from governance.conversation.courier import Courier
 from governance.ledger.database import Row
 
 log = logging.getLogger("bot")
+_STRAY = "This came twice. See below."
 _PAST_EDITING = ("not modified", "not found", "can't be edited", "message_id_invalid")
 
 
@@ -25,6 +27,7 @@ async def deliver(bot: Bot, courier: Courier) -> float:
     try:
         while row := courier.next_message():
             await _send(bot, courier, row)
+            await _blank_strays(bot, courier, row["chat_id"])
         for row, text, buttons in courier.outdated_cards():
             try:
                 await bot.edit_message_text(
@@ -40,6 +43,15 @@ async def deliver(bot: Bot, courier: Courier) -> float:
         log.warning("Telegram cannot be reached: %s", error)
         return 2
     return 0
+
+
+async def _blank_strays(bot: Bot, courier: Courier, chat_id: int) -> None:
+    """A second copy of a card would never follow its proposal. The operator's own messages cannot be edited."""
+    if strays := courier.strays(chat_id):
+        for message_id in strays:
+            with suppress(BadRequest, Forbidden):
+                await bot.edit_message_text(chat_id=chat_id, message_id=message_id, **as_arguments(_STRAY, ()))
+        courier.forget_strays(chat_id)
 
 
 async def _send(bot: Bot, courier: Courier, row: Row) -> None:

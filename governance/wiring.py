@@ -3,13 +3,13 @@
 import os
 import time
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
 from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.logs import start_logging
 from governance.config.nodes import MAIN, of_node
-from governance.config.settings import Settings
+from governance.config.settings import Settings, load_settings
 from governance.connect.connections import Connections
 from governance.conversation import away, digest, memory_talk, outcomes
 from governance.conversation.cards import Cards
@@ -27,6 +27,8 @@ from governance.gates.desk import Desk
 from governance.gates.holds import RELEASE_JOB
 from governance.gates.release import Release
 from governance.history.commits import History
+from governance.keeping.backups import before_upgrade
+from governance.keeping.duties import Keeping
 from governance.learning import candidates, lessons, reflector
 from governance.learning.intake import Intake
 from governance.learning.rule_files import RuleFiles
@@ -43,6 +45,7 @@ from governance.memory.recall import Recall
 from governance.memory.records import CLAIMS_JOB, INDEX_JOB
 from governance.memory.search import Search
 from governance.models.gateway import Gateway
+from governance.patrol import drift
 from governance.patrol.drift import DriftPatrol
 from governance.patrol.duties import Duties
 from governance.patrol.versions import Versions
@@ -61,7 +64,8 @@ _ROUTINE_JOBS = {
     INDEX_JOB: 900,
     CLAIMS_JOB: 300,
 }  # seconds between runs
-_RELOAD_AFTER_SECONDS = 30
+_RELOAD_AFTER_SECONDS = 120
+_RELOAD_A_NODE_AFTER_SECONDS = 30  # its fleet.yaml comes through the ledger
 
 
 class Countersign:
@@ -83,7 +87,7 @@ class Countersign:
 
     @classmethod
     def open(cls, home: Home, ledger: Ledger | None = None) -> "Countersign":
-        return cls(home, *membership.open_node(home, ledger, registry.check_claims))
+        return cls(home, *membership.open_node(home, ledger, registry.check_claims, partial(before_upgrade, home)))
 
     @cached_property
     def recall(self) -> Recall:
@@ -113,19 +117,27 @@ class Countersign:
             digest.JOB: JobKind(self._digest, "local"),
             **self.patrol.kinds(),
             **self.evaluation.kinds(),
+            **self.keeping.kinds(),
         }
         return Runner(self.ledger, kinds, self.fleet)
 
-    @property
+    @cached_property
     def schedules(self) -> list[Timetable | Interval]:
-        return [
+        everything: list[Timetable | Interval] = [
             Timetable(reflector.JOB, self.fleet.schedule.reflector, list(self.fleet.agents)),
             Timetable(consolidator.JOB, self.fleet.schedule.consolidator),
             Timetable(digest.JOB, self.fleet.schedule.digest),
             *(Interval(name, seconds) for name, seconds in _ROUTINE_JOBS.items()),
             *self.patrol.schedules(),
             *self.evaluation.schedules(),
+            *self.keeping.schedules(),
         ]
+        skipped = {*self.fleet.schedule.skip, *[drift.BASELINE_JOB] * (drift.JOB in self.fleet.schedule.skip)}
+        return [each for each in everything if each.job not in skipped]
+
+    @cached_property
+    def keeping(self) -> Keeping:
+        return Keeping(self.ledger, self.fleet, self.home, self.rule_files)
 
     @cached_property
     def evaluation(self) -> Evaluation:
@@ -233,8 +245,10 @@ class Live:
         os.umask(0o077)
         start_logging("INFO")
         self._home = Home.from_environment()
-        self._stamp = self._read_stamp()
         try:
+            is_main = load_settings(self._home).node == MAIN
+            self._reload_after = _RELOAD_AFTER_SECONDS if is_main else _RELOAD_A_NODE_AFTER_SECONDS
+            self._stamp = self._read_stamp()
             self._app = Countersign.open(self._home)
         except CountersignError as error:
             raise SystemExit(str(error)) from None
@@ -263,5 +277,5 @@ class Live:
     def _read_stamp(self) -> tuple[object, ...]:
         files = (self._home.fleet_file, self._home.env_file)
         # Worktrees and symlinks change too, and they decide where rules go.
-        period = time.monotonic() // _RELOAD_AFTER_SECONDS
+        period = time.monotonic() // self._reload_after
         return period, *(path.stat().st_mtime_ns if path.exists() else None for path in files)

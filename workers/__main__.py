@@ -21,7 +21,7 @@ from workers.sentry import watch_the_others
 from workers.tasks import live
 
 log = logging.getLogger("workers")
-LOOKS_PER_COMPARISON = 12
+LOOKS_PER_COMPARISON = 6
 
 
 def keep_beating(queue: str) -> None:
@@ -68,6 +68,7 @@ def main() -> None:
     if queue == "local":
         threading.Thread(target=keep_watching, daemon=True).start()
     options = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--include", "workers.tasks"]
+    options += ["--autoscale", "2,0"] if queue == "model" else []  # it is idle nearly all day
     app.worker_main(
         [
             "--quiet",

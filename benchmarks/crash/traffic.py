@@ -14,6 +14,7 @@ import httpx
 import sqlalchemy as sa
 
 from benchmarks.stage import from_tests
+from governance.errors import LedgerUnreachable
 from governance.learning import reflector
 from governance.ledger import jobs
 
@@ -77,7 +78,9 @@ class Traffic:
 
     def _repeat(self, step: Callable[[], None], pause_seconds: float) -> None:
         while not self._over.wait(pause_seconds):
-            with suppress(httpx.HTTPError, OSError, sa.exc.DBAPIError):  # they try again, as real ones would
+            with suppress(
+                httpx.HTTPError, OSError, sa.exc.DBAPIError, LedgerUnreachable
+            ):  # they try again, as real ones would
                 step()
 
     def _propose(self) -> None:

@@ -1,7 +1,9 @@
-"""`python -m benchmarks.year [--agents N] [--days N]` prints a line a month, then the jobs' times."""
+"""`python -m benchmarks.year [--agents N] [--days N]` prints a line a month, then the jobs' times.
+
+In the first and the last month every job runs every night. In between they run once a week, to save hours.
+"""
 
 import argparse
-import shlex
 import subprocess
 import sys
 import time
@@ -16,7 +18,7 @@ import sqlalchemy as sa
 
 from benchmarks.stage import Line, conclude, from_tests, scratch_world
 from benchmarks.year.script import ScriptedModel
-from benchmarks.year.simulation import DAY, Month, Simulation
+from benchmarks.year.simulation import BUSY_WEEKDAY, DAY, Month, Simulation
 from governance.history import files
 from governance.ledger import schema
 from governance.memory import chroma
@@ -36,19 +38,21 @@ def year(agents: int, days: int = 364) -> list[Line]:
     ):
         for number in range(1, agents):
             world.add_agent(f"agent{number}")
+        world.configure(memory={"churn_cap": 20 * agents, "time_cap": "1h"})  # a week's worth at a time
         world.configure(models={"provider": "anthropic", "daily_budget_usd": 10_000, "daily_budget_tokens": 10**9})
         world.set(telegram_operators=from_tests("fakes.telegram").OPERATOR)
         simulation, months = Simulation(world, START, seed=1), []
         print("  day  ledger MB  chroma MB  history MB  rule file KB  cards/day  messages/day  tokens/night  job s/day")
         with mock.patch("time.time", lambda: simulation.now):
             for day in range(days):
-                simulation.live(day, START + day * DAY)
+                is_measured = not MONTH_DAYS <= day < days - MONTH_DAYS
+                simulation.live(day, START + day * DAY, in_full=is_measured or day % 7 == BUSY_WEEKDAY)
                 if (day + 1) % MONTH_DAYS == 0:
                     months.append(simulation.month)
                     print(_row(simulation, day + 1), flush=True)
                     simulation.month = Month()
         _print_tables(simulation)
-    _print_jobs(months[min(1, len(months) - 1)], months[-1])
+    _print_jobs(months[0], months[-1])
     failures = [each for month in months for each in month.failures]
     return [(not failures, f"{agents} agents, {days} days: {len(failures)} jobs failed {' '.join(failures[:3])}")]
 
@@ -91,7 +95,7 @@ def _print_tables(simulation: Simulation) -> None:
 
 
 def _print_jobs(early: Month, late: Month) -> None:
-    print("ms of processor time a run, in the second month and the last (runs in the last):")
+    print("ms of processor time a run, in the first month and the last (runs in the last):")
     for name in sorted(late.seconds, key=lambda each: -late.seconds[each]):
         before, after = (1000 * each.seconds[name] / (each.runs[name] or 1) for each in (early, late))
         print(f"  {name:<14} {before:9.1f} {after:9.1f}  ({late.runs[name]:,})")

@@ -19,12 +19,15 @@ from governance.review import proposals
 from governance.wiring import Countersign
 
 DAY, HOUR = 86_400, 3600
-_BACKUP_EVERY_DAYS = 30  # each is of the whole home, so a nightly one would only make the run long
+BUSY_WEEKDAY = 2
+_BACKUP_EVERY_DAYS = 28  # each is of the whole home, so a nightly one would only make the run long
 
 
 @dataclass(slots=True)
 class Month:
-    seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))  # by job; processor time, so that load does not count
+    seconds: dict[str, float] = field(
+        default_factory=lambda: defaultdict(float)
+    )  # by job; processor time, so that load does not count
     runs: Counter[str] = field(default_factory=Counter)
     unprompted: int = 0
     failures: list[str] = field(default_factory=list)
@@ -34,19 +37,26 @@ class Simulation:
     def __init__(self, world: Any, start: float, seed: int) -> None:
         self.now, self.month = start, Month()
         self._world, self._script, self._said = world, Script(seed), 0
+        self._notes_owed = Counter[str]()
         self._operator = from_tests("fakes.telegram").OPERATOR
         self.countersign: Countersign = world.open()
         self.countersign.ledger.clock = lambda: self.now
 
-    def live(self, day: int, midnight: float) -> None:
-        self.now = midnight + 6 * HOUR
-        self._run_jobs(day, routine=True)
-        self.now = midnight + 8 * HOUR + 60
-        self._run_jobs(day, routine=False)
-        self._review(day)
+    def live(self, day: int, midnight: float, *, in_full: bool) -> None:
+        """Unless `in_full`, only the agents work, and the rest catches up later as after a sleep."""
+        if in_full:
+            self.now = midnight + 6 * HOUR
+            self._run_jobs(day, routine=True)
+            self.now = midnight + 8 * HOUR + 60
+            self._run_jobs(day, routine=False)
+            self._review(day)
+        self.now = midnight + 10 * HOUR
         for agent in self.countersign.fleet.agents if day % 7 < 5 else ():
             self.now += 60
-            self._work(agent, day)
+            self._write_session(agent, day)
+            self._notes_owed[agent] += 2
+            if in_full:
+                self._work(agent, day)
         self._deliver()
         with self.countersign.ledger.read() as tx:
             drafts = proposals.find(tx, "pending", kind=payloads.DRAFT)
@@ -55,16 +65,19 @@ class Simulation:
             self.countersign.desk.redeem(draft.agent, draft.id)
             self.countersign.desk.report_redeemed(draft.agent, draft.id, False, "")
 
-    def _work(self, agent: str, day: int) -> None:
-        script, recall, when = self._script, self.countersign.recall, datetime.fromtimestamp(self.now, UTC).isoformat()
-        lines = (json.dumps({"time": when, "speaker": who, "text": text}) + "\n" for who, text in script.session(agent))
+    def _write_session(self, agent: str, day: int) -> None:
+        when, turns = datetime.fromtimestamp(self.now, UTC).isoformat(), self._script.session(agent)
+        lines = (json.dumps({"time": when, "speaker": who, "text": text}) + "\n" for who, text in turns)
         (path := self._world.logs(agent) / f"day{day}.jsonl").write_text("".join(lines))
         os.utime(path, (self.now, self.now))
-        caller, workspace = Caller(agent, path.stem, ""), self.countersign.fleet.agents[agent].workspace
-        for _ in range(2):
+
+    def _work(self, agent: str, day: int) -> None:
+        script, recall = self._script, self.countersign.recall
+        caller, workspace = Caller(agent, f"day{day}", ""), self.countersign.fleet.agents[agent].workspace
+        for _ in range(self._notes_owed.pop(agent)):
             self._timed("remember", lambda: recall.remember(caller, Note(text=script.note()), ""))
         self._timed("recall", lambda: recall.recall(caller, script.question(), 5))
-        if day % 7 == 2:
+        if day % 7 == BUSY_WEEKDAY:
             with (workspace / "MEMORY.md").open("a") as memory:
                 memory.write(f"- {script.note()}\n")
             fields = {"channel": "email", "to": f"buyer{day}@example.com", "body": script.note()}
@@ -112,7 +125,7 @@ class Simulation:
     def _run_jobs(self, day: int, *, routine: bool) -> None:
         """A job that runs every few seconds or minutes runs once a day here."""
         due = [each for each in self.countersign.schedules if routine or isinstance(each, schedules.Timetable)]
-        due = [each for each in due if each.job != "backup" or day % _BACKUP_EVERY_DAYS == 1]
+        due = [each for each in due if each.job != "backup" or day % _BACKUP_EVERY_DAYS == 9]
         with self.countersign.ledger.write() as tx:
             schedules.tick(tx, due, UTC)
         self._run_due(day)

@@ -21,10 +21,10 @@ def backup(
 ) -> None:
     """Save the ledger, the history and the configuration in one file. The stack may be up."""
     from governance.config.home import Home
-    from governance.keeping import backups, restoring
+    from governance.keeping import backups
 
     if listing:
-        found = restoring.backups_of(Home.from_environment()).find()
+        found = backups.of_home(Home.from_environment()).find()
         rows = [{"path": str(e.path), "time": e.made_at.isoformat(), "bytes": e.path.stat().st_size} for e in found]
         lines = "\n".join(f"{each.path}  {each.path.stat().st_size / 1e6:.1f} MB" for each in found)
         show_json(rows) if as_json else show(lines or "There is no backup yet.")
@@ -49,9 +49,9 @@ def restore(
 
     home, path = Home.from_environment(), Path(what).expanduser()
     if what.lower() == "latest":
-        found = [each for each in restoring.backups_of(home).find() if each.reason != backups.BEFORE_RESTORE]
+        found = [each for each in backups.of_home(home).find() if each.reason != backups.BEFORE_RESTORE]
         if not found:
-            raise CountersignError(f"There is no backup in {restoring.backups_of(home).folder}.")
+            raise CountersignError(f"There is no backup in {backups.of_home(home).folder}.")
         path = found[0].path
     elif not (path.is_file() or "/" in what or what.endswith(".gz")):
         say(["restore", what], as_json)

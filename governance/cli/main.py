@@ -11,6 +11,7 @@ from governance.cli import (
     demo,
     evals,
     gates,
+    keeping,
     learning,
     memory,
     memory_store,
@@ -37,6 +38,7 @@ for panel, commands in {
     "Patrol": patrol.COMMANDS,
     "Skills and evals": evals.COMMANDS,
     "The stack": stack.COMMANDS,
+    "Keeping it": keeping.COMMANDS,
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)

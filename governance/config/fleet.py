@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, PrivateAttr
+from pydantic import BeforeValidator, Field, PrivateAttr
 from tzlocal import get_localzone
 
 from governance.config.evals import Evals
 from governance.config.gates import Gate, Limits, Sender, Wake
+from governance.config.keeping import Backup, Retention
 from governance.config.memory import Contract, MemoryPolicy, Source
 from governance.config.nodes import MAIN, NodeName, NodeNames, of_node
 from governance.config.supervision import SupervisedAgent, Supervision
@@ -24,11 +25,15 @@ from governance.config.values import (
     TimeOfDay,
     Words,
     ZoneName,
+    as_list,
     one_of,
 )
 
 RuntimeName = Literal["claude-code", "openclaw", "codex", "generic"]
 ProviderName = Literal["anthropic", "claude-cli", "openai", "none"]
+Skippable = Literal[
+    "reflector", "sweep", "digest", "consolidator", "watch", "drift", "readings", "resources", "watchdog"
+]
 HeadlessSpeaker = Literal["operator", "automation"]
 RESERVED_SECTIONS = ("topology",)
 
@@ -72,6 +77,7 @@ class Schedule(Section):
     consolidator: TimeOfDay = time(5, 30)
     digest: TimeOfDay = time(8, 0)
     quiet_hours: SpanOfDay = (time(22), time(7))
+    skip: Annotated[tuple[Annotated[Skippable, one_of(Skippable)], ...], BeforeValidator(as_list)] = ()
 
     @property
     def zone(self) -> ZoneInfo:
@@ -93,6 +99,8 @@ class Fleet(Section):
     freshness: dict[str, Contract] = {}
     sources: dict[str, Source] = {}
     evals: Evals = Evals()
+    backup: Backup = Backup()
+    retention: Retention = Retention()
     # Accepted so that a file which has it loads; nothing acts on it, and `doctor` says so.
     topology: dict[str, Any] = {}
     _here: str = PrivateAttr(MAIN)

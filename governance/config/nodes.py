@@ -5,6 +5,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
+from governance.config.values import as_list
+
 MAIN = "main"
 
 
@@ -20,4 +22,4 @@ def of_node(name: str, node: str) -> str:
 
 
 NodeName = Annotated[str, AfterValidator(node_name)]
-NodeNames = Annotated[tuple[NodeName, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+NodeNames = Annotated[tuple[NodeName, ...], BeforeValidator(as_list)]

@@ -79,7 +79,7 @@ def without_grouping(value: object) -> object:
     return re.sub(r"^[$€£¥]\s*|(?<=\d)[,_ ](?=\d{3}(?!\d))", "", value) if isinstance(value, str) else value
 
 
-def _as_list(value: object) -> object:
+def as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
@@ -91,8 +91,8 @@ Count = Annotated[int, BeforeValidator(without_grouping)]
 AgentName = Annotated[str, AfterValidator(_agent_name)]
 ZoneName = Annotated[str, AfterValidator(_zone_name)]
 SpanOfDay = Annotated[tuple[time, time] | None, BeforeValidator(_span_of_day)]
-Folders = Annotated[tuple[Folder, ...], BeforeValidator(_as_list)]
-Words = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+Folders = Annotated[tuple[Folder, ...], BeforeValidator(as_list)]
+Words = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 
 
 class Section(BaseModel):

@@ -7,7 +7,7 @@ from governance.config.settings import Settings
 from governance.conversation.cards import Cards
 from governance.conversation.phone import viewer_of
 from governance.gates import parcels
-from governance.ledger import alerts, incidents, outbox
+from governance.ledger import alerts, facts, incidents, outbox
 from governance.ledger.database import Ledger, Row, Tx
 from governance.ledger.incidents import FLEET
 from governance.ledger.outbox import Buttons, Message
@@ -16,6 +16,7 @@ from governance.text.redaction import redact
 
 _TRIES_WHEN_REFUSED = 3
 _LONGEST_WAIT_SECONDS = 60
+_MOST_STRAYS = 40
 
 
 class Courier:
@@ -32,8 +33,20 @@ class Courier:
             outbox.address(tx, operators.ids(tx, self._settings))
             if until := quiet_until(self._fleet.schedule, tx.now):
                 outbox.hold_until(tx, until)
-            row = outbox.next_due(tx)
+            if row := outbox.next_due(tx):
+                # Noted first: if this fails or we die, the message may have arrived all the same.
+                sending = facts.get(tx, key := _sending(row["chat_id"]), {})
+                facts.put(tx, key, sending | {"tries": sending.get("tries", 0) + 1})
             return row and parcels.with_own_copy(tx, self._home, row)
+
+    def strays(self, chat_id: int) -> list[int]:
+        """Where copies may be that arrived without our knowing. Telegram numbers a chat's messages in order."""
+        with self._ledger.read() as tx:
+            return list(facts.get(tx, _sending(chat_id), {}).get("strays", ()))
+
+    def forget_strays(self, chat_id: int) -> None:
+        with self._ledger.write() as tx:
+            facts.put(tx, _sending(chat_id), facts.get(tx, _sending(chat_id), {}) | {"strays": []})
 
     def is_silent(self, row: Row) -> bool:
         """An outage is told at once, but in quiet hours without a sound."""
@@ -42,6 +55,10 @@ class Courier:
     def delivered(self, row: Row, message_id: int, telegram_time: float) -> None:
         with self._ledger.write() as tx:
             outbox.mark_sent(tx, row["id"], message_id)
+            sending = facts.get(tx, key := _sending(row["chat_id"]), {})
+            is_in_doubt = sending.get("tries", 0) > 1 and "last" in sending
+            gap = range(sending["last"] + 1, message_id)[:_MOST_STRAYS] if is_in_doubt else ()
+            facts.put(tx, key, {"last": message_id, "strays": [*sending.get("strays", ()), *gap][-_MOST_STRAYS:]})
             listings.record(tx, viewer_of(row["chat_id"]), row["shows"], row["listing_id"], telegram_time)
             incidents.resolve(tx, FLEET, f"undeliverable:{row['chat_id']}")
 
@@ -76,6 +93,10 @@ class Courier:
         if (name := row["card_of"]).startswith(alerts.CARD_PREFIX):
             return alerts.card(tx, int(name[1:]))
         return self._cards.card(tx, proposals.require(tx, name))
+
+
+def _sending(chat_id: int) -> str:
+    return f"{outbox.SENDING}{chat_id}"
 
 
 def _as_sent(card: Message) -> str:

@@ -26,7 +26,7 @@ from governance.conversation.phrases import Intent
 from governance.conversation.seat import PAGE_SIZE, Answer, Seat, say
 from governance.conversation.views import HELP, Views
 from governance.errors import CountersignError
-from governance.gates import outcomes, sightings
+from governance.gates import holds, outcomes, sightings
 from governance.gates.payloads import DRAFT, KINDS, PAYMENT
 from governance.learning import backlog, candidates, lessons
 from governance.ledger import incidents, jobs
@@ -236,7 +236,10 @@ class Dialogue:
         was_paused = pause.resume(tx, seat.actor)
         incidents.resolve(tx, incidents.FLEET, "usage_limit")
         backlog.catch_up(tx, self._fleet)
-        return say("Model work is on again, and what waited is queued." if was_paused else "Model work was not paused.")
+        releases = holds.resume_releases(tx, seat.actor)
+        said = ["Drafts and payments that you approve go out again."] * (releases is not None)
+        said += ["Model work is on again, and what waited is queued."] * was_paused
+        return Answer([Message(" ".join(said) or "Model work was not paused.")], job_ids=releases or [])
 
     def agents_named(self, name: str) -> list[str] | None:
         if not name:

@@ -5,7 +5,7 @@ from governance.conversation.gate_cards import GateCards, what_to_type
 from governance.conversation.phrases import Intent
 from governance.conversation.seat import Answer, Seat
 from governance.errors import CountersignError
-from governance.gates import decisions, holds, money, payloads
+from governance.gates import decisions, embargo, holds, money, payloads
 from governance.gates.payloads import DRAFT, KINDS, PAYMENT
 from governance.ledger import outbox
 from governance.ledger.database import Tx
@@ -143,6 +143,8 @@ class GateTalk:
     def _approve(self, proposal: Proposal) -> None:
         self.answer.job_ids.append(decisions.approve(self._tx, self._fleet, proposal, self._seat.actor))
         who = "I am sending it" if payloads.of(proposal).sender else f"{proposal.agent} may now carry it out, once"
+        if embargo.holds_releases(self._tx):
+            who = f"it waits, as releases are held since a restore. {self._say('resume')} lets it go"
         self._changed(proposal, f"{'Approved' if proposal.kind == DRAFT else 'Confirmed'} {proposal.id}: {who}.")
 
     def _already(self, proposal: Proposal, *, is_error: bool) -> None:

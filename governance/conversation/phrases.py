@@ -71,7 +71,8 @@ _GRAMMAR = [
         ("allow", rf"allow{_LESSON}(?P<ids>{_ID}){_END}"),
         (
             "know",
-            r"what do(?:es)? (?P<whom>(?:the )?[\w.-]+) (?:know|remember) (?:about|of|on) (?P<text>.+?)[ ?!.]*",
+            r"(?:what )?do(?:es)? (?P<whom>(?:the |@)?[\w.-]+) (?:know|remember)(?: anything)? "
+            r"(?:about|of|on|regarding) (?P<text>.+?)[ ?!.]*",
         ),
         ("know", r"recall(?: for (?P<whom>[\w.-]+):)?[ :,]+(?P<text>.+?)[ ?!.]*"),
         ("remember", r"remember(?:[ :,]+that\b)?[ :,]+(?P<text>.*\w.*)"),
@@ -96,6 +97,7 @@ _GRAMMAR = [
 _MAY_MEAN_MORE = re.compile(
     rf"(?i)\W*(?:(?:to|through|thru|[-–—]) ?[a-z]?\d+\b|\d+(?:[ ,]+(?:and )?\d+)*\W*$)| ?[-–—] ?{_ID}\W*$"
     rf"|.*\b(?:apply|approve|send|confirm|undo|reject) (?:{_ID}|all\W*$)"
+    r"|(?:\W+(?:and )?[cdlmprs]\d+)+\W*$"  # "reject D4 P7" gives no reason
 )
 _IS_A_SUBJECT = re.compile(r"(?i)(?:'s| (?:is|was|has|does|says|covers|already))\b")  # "reject L6 L7 is better"
 _USAGE = {

@@ -13,7 +13,7 @@ from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.settings import Settings
 from governance.errors import BadRequest, Conflict, NotFound, TooMany
-from governance.gates import attachments, claims, flood, holds, notices, outcomes, parcels, payloads, senders
+from governance.gates import attachments, claims, embargo, flood, holds, notices, outcomes, parcels, payloads, senders
 from governance.gates.attachments import Attachment
 from governance.gates.claims import Cited, Claims
 from governance.gates.payloads import DRAFT, KINDS, PAYMENT, Payload
@@ -130,6 +130,8 @@ class Desk:
             payload = payloads.of(found) if found.kind in KINDS else None
             if payload and not payload.sender and holds.use(tx, found, holds.REDEEMED):
                 return payload.released
+            if found.state == "approved" and embargo.holds_releases(tx):
+                raise Conflict(f"{found.id} is approved, but {embargo.WHY}.")
         if found.state != "approved":
             raise Conflict(f"{found.id} is {found.state}, so there is nothing to redeem.")
         raise Conflict(
@@ -190,6 +192,8 @@ class Desk:
             asks_again = proposal.state == "approved" and bool(call.call_id) and held.used_by == by
             if asks_again or holds.use(tx, proposal, by):
                 return Ruling("allow", proposal.id, proposal.state)
+        if proposal.state == "approved" and embargo.holds_releases(tx):
+            return Ruling("hold", proposal.id, proposal.state, notices.embargoed(proposal))
         if call.session and call.session != held.session and proposal.state == "pending":
             tx.change(sa.update(hold).where(hold.c.proposal_id == proposal.id).values(session=call.session))
         return Ruling("hold", proposal.id, proposal.state, notices.why_held(proposal, held))

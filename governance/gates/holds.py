@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from governance.gates import payloads
+from governance.gates import embargo, payloads
 from governance.gates.payloads import DRAFT, PAYMENT, Payload
 from governance.learning.likeness import similarity
 from governance.ledger import audit, jobs, outbox
@@ -99,6 +99,8 @@ def queue_release(tx: Tx, proposal: Proposal) -> int:
 
 def use(tx: Tx, proposal: Proposal, by: str) -> bool:
     """Spend the permit. However many ask at once, one gets True."""
+    if embargo.holds_releases(tx):
+        return False
     unused = (table.c.proposal_id == proposal.id, table.c.used_at.is_(None))
     if proposal.state != "approved" or not tx.change(table.update().where(*unused).values(used_at=tx.now, used_by=by)):
         return False
@@ -106,6 +108,16 @@ def use(tx: Tx, proposal: Proposal, by: str) -> bool:
     update(tx, proposal.id, deadline=None if by == REDEEMED else tx.now + RESULT_WITHIN_SECONDS, outcome="")
     audit.record(tx, "permit.used", proposal.id, proposal.agent, by=by)
     return True
+
+
+def resume_releases(tx: Tx, actor: str) -> list[int] | None:
+    """The jobs that release what was approved meanwhile. None if nothing was held back."""
+    if not embargo.lift(tx, actor):
+        return None
+    waiting = find(tx, proposal_table.c.state == "approved", table.c.used_at.is_(None))
+    for each in waiting:
+        update(tx, each.proposal_id, outcome="")
+    return [queue_release(tx, proposals.require(tx, each.proposal_id)) for each in waiting[::-1]]
 
 
 def twins(tx: Tx, proposal_id: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 
-from governance.gates import payloads
+from governance.gates import embargo, payloads
 from governance.gates.holds import Hold
 from governance.gates.payloads import PAYMENT
 from governance.review.proposals import Proposal
@@ -25,6 +25,10 @@ def why_held(proposal: Proposal, hold: Hold) -> str:
         fate = "already released" if proposal.state in ("approved", "done") else "not to be sent"
         text = f"this is {name}, which is {fate}. Do not repeat it."
     return f"Countersign · {text}"
+
+
+def embargoed(proposal: Proposal) -> str:
+    return f"Countersign · {proposal.id} is approved, but {embargo.WHY}. Nothing was sent. Carry on; you will be told."
 
 
 def released(proposal: Proposal) -> str:

@@ -8,7 +8,7 @@ from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.settings import Settings
 from governance.errors import CountersignError
-from governance.gates import holds, notices, outcomes, parcels, payloads, senders
+from governance.gates import embargo, holds, notices, outcomes, parcels, payloads, senders
 from governance.gates.claims import Claims
 from governance.ledger import audit, facts
 from governance.ledger.database import Ledger, Tx
@@ -41,6 +41,9 @@ class Release:
         with self.ledger.write() as tx:
             outcomes.pass_deadlines(tx)
             proposal = proposals.require(tx, job.args["id"])
+            if proposal.state == "approved" and embargo.holds_releases(tx):
+                holds.update(tx, proposal.id, outcome=embargo.WHY)
+                return {"state": proposal.state, "problem": "It goes out once you say “resume”."}
             hold, sender = holds.get(tx, proposal.id), payloads.of(proposal).sender
             parcels.fetch(tx, self.home, payloads.of(proposal).attachments)
             if proposal.state == "approved" and hold.used_by == holds.SENDER:  # an earlier attempt died

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dulwich.repo import Repo
 
 _AUTHOR = b"Countersign <countersign@localhost>"
+_MOST_LOOSE_OBJECTS = 3000
 
 
 class History:
@@ -52,6 +53,12 @@ class History:
     def blob(self, blob: str) -> bytes:
         with self._home.lock("history"), self._open() as repository:
             return repository[blob.encode()].as_raw_string()
+
+    def compact(self) -> None:
+        """A loose object takes a whole block of the disk, and each commit makes several."""
+        with self._home.lock("history"), self._open() as repository:
+            if sum(1 for _ in Path(repository.object_store.path).glob("??/*")) >= _MOST_LOOSE_OBJECTS:
+                repository.object_store.pack_loose_objects()
 
     def _open(self) -> "Repo":
         from dulwich.repo import Repo

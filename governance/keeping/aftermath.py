@@ -39,9 +39,9 @@ class Aftermath:
 
     def _skip_ids(self) -> None:
         """An old card, rule file or agent may still name an id that was given out after the backup."""
-        counters, serials = _counters(self.tx), snapshots.last_serials(self.tx)
+        counters, serials = facts.under(self.tx, "counter:"), snapshots.last_serials(self.tx)
         if self.replaced:
-            later = _counters(self.replaced), snapshots.last_serials(self.replaced)
+            later = facts.under(self.replaced, "counter:"), snapshots.last_serials(self.replaced)
         else:
             begun = self.tx.value(sa.select(sa.func.min(schema.audit.c.at))) or self.backed_up_at
             lived, lost = max(self.backed_up_at - begun, 86_400), max(self.tx.now - self.backed_up_at, 0)
@@ -89,8 +89,3 @@ class Aftermath:
                 hint = f"; the ledger that it replaced had this as {later.state}" if later else ""
                 holds.close(self.tx, each, "unknown", f"it was unfinished in a restored backup{hint}", actor)
                 self.unknown.append(each.id)
-
-
-def _counters(tx: Tx) -> dict[str, int]:
-    rows = tx.rows(schema.fact.select().where(schema.fact.c.key.startswith("counter:")))
-    return {row["key"]: int(row["value"]) for row in rows}

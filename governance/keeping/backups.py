@@ -4,16 +4,17 @@ import re
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 import sqlalchemy as sa
 
+from governance.config.fleet_file import load_fleet
 from governance.config.home import Home
 from governance.config.keeping import Backup
-from governance.errors import CountersignError
+from governance.errors import ConfigError, CountersignError, LedgerUnreachable
 from governance.keeping import archive
 from governance.ledger import audit, database, facts, incidents, snapshots
 from governance.ledger.database import Ledger
@@ -58,9 +59,11 @@ class Backups:
                     facts.identity(tx)  # by which a restore knows this ledger again
                 snapshots.write(ledger, copy := bench / archive.LEDGER)
                 archive.pack(path, self.home, copy, archive.Manifest(archive.FORMAT, checked_revision(copy), now))
-        except (OSError, sqlite3.Error, sa.exc.DBAPIError) as error:
+        except (OSError, sqlite3.Error, sa.exc.DBAPIError, LedgerUnreachable) as error:
             cause = getattr(error, "strerror", None) or getattr(error, "orig", error)
-            raise CountersignError(f"No backup could be written to {to or self.folder}: {cause}.") from None
+            raise CountersignError(
+                f"No backup could be written to {to or self.folder}: {str(cause).rstrip('.')}."
+            ) from None
         if to is None:
             self._rotate()  # only now, so that a failing backup never costs a good one
         return path
@@ -102,13 +105,24 @@ class Backups:
                 each.path.unlink(missing_ok=True)
 
 
+def of_home(home: Home) -> Backups:
+    """A home that needs restoring may have no readable fleet.yaml."""
+    with suppress(ConfigError):
+        return Backups(home, load_fleet(home.fleet_file).backup)
+    return Backups(home, Backup())
+
+
+def before_upgrade(home: Home, ledger: Ledger) -> None:
+    of_home(home).make(ledger, BEFORE_UPGRADE)
+
+
 def checked_revision(ledger_file: Path) -> str:
     """Its schema version. A damaged ledger must not push the good backups out, or replace a good ledger."""
     with closing(sqlite3.connect(ledger_file)) as connection:
         if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(f"the ledger is damaged ({' '.join(verdict.split())[:100]})")
-    with closing(database.connect(snapshots.file_url(ledger_file))) as ledger, ledger.read() as tx:
-        return database.revision(tx) or ""
+    with closing(database.connect(database.file_url(ledger_file))) as ledger, ledger.read() as tx:
+        return database.revision(tx)
 
 
 @contextmanager

@@ -35,8 +35,8 @@ class Keeping:
         pruner = retention.Pruner(self.ledger, self.home, self.fleet.retention)
         return {
             backups.JOB: JobKind(lambda job: self.backups.nightly(self.ledger), "model"),
-            retention.JOB: JobKind(lambda job: pruner.run(), "model"),
-            rule_blocks.JOB: JobKind(self.blocks.realign, "local", per_agent=True),
+            retention.JOB: JobKind(lambda job: pruner.run(), "model", on="each"),
+            rule_blocks.JOB: JobKind(self.blocks.realign, "local", per_agent=True, on="agent"),
         }
 
     def schedules(self) -> list[Timetable | Interval]:

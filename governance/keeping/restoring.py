@@ -6,20 +6,19 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
 from filelock import Timeout
 
-from governance.config.fleet_file import load_fleet
 from governance.config.home import Home
-from governance.config.keeping import Backup
+from governance.config.nodes import MAIN
 from governance.config.settings import load_settings
-from governance.errors import ConfigError, CountersignError
+from governance.errors import CountersignError
 from governance.gates import embargo
 from governance.keeping import archive, backups
 from governance.keeping.aftermath import Aftermath
-from governance.keeping.backups import Backups
 from governance.ledger import database, facts, parts, schema, snapshots
 from governance.ledger.database import Ledger, Tx
 from governance.memory import records
@@ -36,15 +35,10 @@ class Restored:
     saved: Path | None  # what it replaced
 
 
-def backups_of(home: Home) -> Backups:
-    """A home that needs restoring may have no readable fleet.yaml."""
-    with suppress(ConfigError):
-        return Backups(home, load_fleet(home.fleet_file).backup)
-    return Backups(home, Backup())
-
-
 def restore(home: Home, path: Path, actor: str) -> Restored:
     home.prepare()
+    if load_settings(home).node != MAIN:
+        raise CountersignError("This is a worker node. Restore on the main node, with every node down.")
     with _with_the_stack_down(home), backups.workbench(home, "restore") as bench, ExitStack() as ledgers:
         manifest = archive.unpack(path, bench)
         staged = ledgers.enter_context(closing(_open_staged(path, bench)))
@@ -93,7 +87,9 @@ def _open_present(home: Home, url: str | None) -> Ledger | None:
     if not (url or home.ledger_file.exists()):
         return None
     try:
-        with (ledger := database.open_ledger(home, url)).read() as tx:
+        with (
+            ledger := database.open_ledger(home, url, before_upgrade=partial(backups.before_upgrade, home))
+        ).read() as tx:
             alive = [name for name in tx.values(sa.select(schema.part.c.name)) if parts.heartbeat(tx, name).alive]
     except (CountersignError, sa.exc.DBAPIError):
         if url:
@@ -106,7 +102,7 @@ def _open_present(home: Home, url: str | None) -> Ledger | None:
 
 def _save(home: Home, present: Ledger) -> Path | None:
     try:
-        return backups_of(home).make(present, backups.BEFORE_RESTORE)
+        return backups.of_home(home).make(present, backups.BEFORE_RESTORE)
     except CountersignError:
         if present.engine.dialect.name != "sqlite":
             raise

@@ -33,10 +33,12 @@ class RuleBlocks:
 
     def paths(self, agents: list[str] | None = None) -> list[Path]:
         """Where these agents' rules are, or may be. For all, that includes agents that have left the fleet."""
-        query = sa.select(placement.c.path).join_from(placement, proposal)
+        query = (
+            sa.select(placement.c.path).join_from(placement, proposal).where(proposal.c.agent.not_in(self._elsewhere))
+        )
         with self.ledger.read() as tx:
             placed = tx.values(query if agents is None else query.where(proposal.c.agent.in_(agents)))
-        own = [name for name in (self.fleet.agents if agents is None else agents) if name in self.fleet.agents]
+        own = [name for name in (self.fleet.agents if agents is None else agents) if name in self.fleet.local.agents]
         others = (real(each.path) for name in own for each in self.rule_files.in_other_worktrees(name))
         return list(dict.fromkeys([*map(self.rule_files.main, own), *others, *map(Path, placed)]))
 
@@ -53,7 +55,7 @@ class RuleBlocks:
                 problems.append(f"The rules in {path} cannot be checked: {getattr(error, 'strerror', None) or error}.")
                 continue
             with self.ledger.write() as tx:
-                gone = (placement.c.path == str(path), placement.c.proposal_id.not_in(written))
+                gone = (self._placed_in(path), placement.c.proposal_id.not_in(written))
                 names = tx.values(sa.select(placement.c.proposal_id).where(*gone))
                 missing |= {name: live[name].payload["rule"] for name in names if name in live}
                 tx.change(placement.delete().where(*gone))
@@ -74,9 +76,18 @@ class RuleBlocks:
             if not path.stat().st_size and (was_ignored or not (checkout and checkout.tracks(path))):
                 path.unlink()
         with self.ledger.write() as tx:
-            if tx.change(placement.delete().where(placement.c.path == str(path))) or had_one:
+            if tx.change(placement.delete().where(self._placed_in(path))) or had_one:
                 audit.record(tx, "block.removed", str(path), actor)
         return had_one
+
+    def _placed_in(self, path: Path) -> sa.ColumnElement[bool]:
+        """Another node may have a file of the same path."""
+        far = sa.select(proposal.c.id).where(proposal.c.agent.in_(self._elsewhere))
+        return (placement.c.path == str(path)) & placement.c.proposal_id.not_in(far)
+
+    @property
+    def _elsewhere(self) -> list[str]:
+        return [name for name in self.fleet.agents if not self.fleet.is_here(name)]
 
     def _take_out(self, path: Path, strays: dict[str, str]) -> dict[str, str]:
         for name in strays:

@@ -18,7 +18,7 @@ from governance.text.own_output import BLOCK_BEGIN, HELPER_FOLDER
 
 # The home may be a folder that holds other things too, so only these go.
 _OWN = [*archive.FILES, *archive.FOLDERS, HELPER_FOLDER, "ledger*.sqlite3*", ".*-in-progress"]
-_OWN += "backups chroma hooks locks logs pictures run".split()
+_OWN += "backups chroma hooks locks logs pictures run node.id fleet.copied fleet.set-aside-*.yaml".split()
 
 
 @dataclass(frozen=True, slots=True)

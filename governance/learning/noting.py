@@ -10,13 +10,13 @@ from governance.errors import BadRequest
 from governance.learning import cues, evidence
 from governance.learning.evidence import Evidence, Refuted
 from governance.learning.passages import Passage
-from governance.learning.prompts import ProposedNote
+from governance.learning.prompts import ProposedLesson, ProposedNote
 from governance.ledger.database import Tx
 from governance.ledger.schema import memory
 from governance.memory import notes, runs
 from governance.memory.notes import Note
 from governance.memory.rights import Caller
-from governance.text.normalise import words
+from governance.text.normalise import fingerprint, words
 
 MAX_NOTES = 5
 _MAX_NOTES_BY_CUES = 50
@@ -31,6 +31,12 @@ _CUES = {
     ),
 }
 Noted = tuple[ProposedNote, Evidence]
+
+
+def without_rules(proposed: Iterable[ProposedNote], rules: Sequence[ProposedLesson]) -> Iterator[ProposedNote]:
+    """Small models note each rule again, which would be injected before the operator has approved it."""
+    quoted = {fingerprint(each.quote) for each in rules}
+    return (each for each in proposed if fingerprint(each.quote) not in quoted)
 
 
 def check(proposed: Iterable[ProposedNote], batch: Sequence[Passage]) -> list[Noted]:

@@ -22,9 +22,10 @@ _SOURCES = {
 }
 
 
+# A model writes the keys in this order, so that a rule follows from its quote, and a verdict from its reason.
 class ProposedLesson(BaseModel):
-    rule: str
     quote: str
+    rule: str
 
 
 class ProposedNote(BaseModel):
@@ -39,8 +40,8 @@ class Reflection(BaseModel):
 
 
 class Verdict(BaseModel):
-    verdict: Literal["keep", "reject"]
     reason: str
+    verdict: Literal["keep", "reject"]
     duplicate_of: str | None = None
     reverses: str | None = None
 

@@ -86,7 +86,7 @@ class Reflector:
         cited = {each.passage.key for each in checked if each.passage}
         # A full reply may have left lessons behind, so the telling passages that it did not cite get another pass.
         telling = {each.key for each in batch if each.score >= cues.STANDING} - cited
-        noted = noting.check(reply.notes, batch)
+        noted = noting.check(noting.without_rules(reply.notes, reply.lessons), batch)
         with self._ledger.write() as tx:
             receipt["notes"] = noting.record(tx, self._fleet, self._intake.home, job.agent, noted)
             left_over = self._record(tx, job.agent, checked, receipt)

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ Clock = Callable[[], float]
 Row = Mapping[Any, Any]
 MIGRATIONS = Path(__file__).with_name("migrations")
 _TURN_SECONDS = 120
+_PASSING_FAULTS = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,9 +91,14 @@ class Ledger:
     @contextmanager
     def write(self) -> Iterator[Tx]:
         """A transaction that holds the write lock from its start, so what it reads stays true."""
-        with self.engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield Tx(connection, self.clock())
+        try:
+            with self.engine.begin() as connection:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield Tx(connection, self.clock())
+        except sa.exc.OperationalError as error:
+            if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in _PASSING_FAULTS:
+                raise LedgerUnreachable(f"{_named(self.engine.url)} cannot be written: {error.orig}.") from None
+            raise
 
     def close(self) -> None:
         self.engine.dispose()
@@ -140,27 +146,42 @@ class ServerLedger(Ledger):
             raise
 
 
-def open_ledger(home: Home, url: str | None = None, clock: Clock = time.time) -> Ledger:
+def open_ledger(
+    home: Home,
+    url: str | None = None,
+    clock: Clock = time.time,
+    before_upgrade: Callable[[Ledger], object] | None = None,
+) -> Ledger:
     """Open the ledger, creating or upgrading it as needed."""
     if url is None and not home.ledger_file.exists():
         os.close(os.open(home.ledger_file, os.O_CREAT | os.O_WRONLY, 0o600))
-    address = sa.make_url(url) if url else sa.URL.create("sqlite", database=str(home.ledger_file))
-    if address.get_backend_name() == "sqlite":
-        ledger = Ledger(sa.create_engine(address, hide_parameters=True, json_serializer=_to_json), clock)
-        sa.event.listen(ledger.engine, "connect", _configure_sqlite)
-    else:
-        ledger = ServerLedger(address, clock)
+    ledger = connect(address := sa.make_url(url) if url else file_url(home.ledger_file), clock)
     try:
-        with ledger.read() as tx:
-            current = _revision(tx)
-        if current != schema.REVISION:
-            _migrate(ledger, home)
+        if _revision_of(ledger) != schema.REVISION:
+            # Of all the parts that start at once, one makes the backup.
+            with home.lock("upgrade") if before_upgrade else nullcontext():
+                if before_upgrade and "" < _revision_of(ledger) < schema.REVISION:
+                    before_upgrade(ledger)
+                _bring_up_to_date(ledger, home)
     except sa.exc.DBAPIError as error:
         cause = str(error.orig).partition("\n")[0]
         raise CountersignError(f"{_named(address)} cannot be opened: {cause}") from error
     except LedgerUnreachable as error:
         raise CountersignError(f"{error} Check that server, and COUNTERSIGN_DATABASE_URL.") from None
     return ledger
+
+
+def connect(address: sa.URL, clock: Clock = time.time) -> Ledger:
+    """The database as it is, at whatever schema version."""
+    if address.get_backend_name() != "sqlite":
+        return ServerLedger(address, clock)
+    ledger = Ledger(sa.create_engine(address, hide_parameters=True, json_serializer=_to_json), clock)
+    sa.event.listen(ledger.engine, "connect", _configure_sqlite)
+    return ledger
+
+
+def file_url(path: Path) -> sa.URL:
+    return sa.URL.create("sqlite", database=str(path))
 
 
 def _named(url: sa.URL) -> str:
@@ -191,22 +212,32 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
 
 
-def _revision(tx: Tx) -> str | None:
+def revision(tx: Tx) -> str:
+    """Empty for a database that has no tables yet."""
     if not sa.inspect(tx.connection).has_table("alembic_version"):
-        return None
-    return str(tx.value(sa.text("SELECT version_num FROM alembic_version")))
+        return ""
+    return str(tx.value(sa.text("SELECT version_num FROM alembic_version")) or "")
 
 
-def _migrate(ledger: Ledger, home: Home) -> None:
+def migrate(tx: Tx, to: str = "head") -> None:
     from alembic import command  # slow to import, and needed once per release
     from alembic.config import Config
 
+    config = Config(attributes={"connection": tx.connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, to)
+
+
+def _revision_of(ledger: Ledger) -> str:
+    with ledger.read() as tx:
+        return revision(tx)
+
+
+def _bring_up_to_date(ledger: Ledger, home: Home) -> None:
     with ledger.write() as tx:
-        if (before := _revision(tx) or "") > schema.REVISION:
+        if (before := revision(tx)) > schema.REVISION:
             raise CountersignError("This home was written by a newer Countersign. Upgrade to open it.")
-        config = Config(attributes={"connection": tx.connection})
-        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        command.upgrade(config, "head")
+        migrate(tx)
         if is_moving := isinstance(ledger, ServerLedger) and not before and home.ledger_file.exists():
             _take_over(home, tx)
     if is_moving:

@@ -14,6 +14,10 @@ def get(tx: Tx, key: str, default: Any = None) -> Any:
     return default if value is None else value
 
 
+def under(tx: Tx, prefix: str) -> dict[str, Any]:
+    return {row["key"]: row["value"] for row in tx.rows(fact.select().where(fact.c.key.startswith(prefix)))}
+
+
 def put(tx: Tx, key: str, value: Any) -> None:
     tx.upsert(fact, {"key": key, "value": value})
 

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from governance.ledger import owners
 from governance.ledger.database import Row, Tx
+from governance.ledger.prepared import Prepared
 from governance.ledger.schema import job as table
 from governance.text.redaction import redact, redact_values
 
@@ -16,6 +17,9 @@ MAX_ATTEMPTS = 3
 UNPLACED, ANYWHERE = "", "*"  # in place of a node
 Receipt = dict[str, Any]
 _UNFINISHED = table.c.state.in_(("queued", "running"))
+_ANY_DUE = Prepared(
+    sa.select(table.c.id).where(table.c.state == "queued", table.c.not_before <= sa.bindparam("now")).limit(1)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,6 +153,11 @@ def abandoned(tx: Tx) -> list[Job]:
         if alive is False or (alive is None and row["lease_until"] < tx.now):
             found.append(_job(row))
     return found
+
+
+def is_any_due(tx: Tx) -> bool:
+    """Cheap enough to ask five times a second."""
+    return bool(_ANY_DUE.rows(tx, now=tx.now))
 
 
 def startable(tx: Tx) -> list[Job]:

@@ -37,12 +37,15 @@ class Published:
 
 
 def open_node(
-    home: Home, ledger: Ledger | None = None, check: Callable[[Fleet, Path], None] = lambda fleet, path: None
+    home: Home,
+    ledger: Ledger | None = None,
+    check: Callable[[Fleet, Path], None] = lambda fleet, path: None,
+    back_up: Callable[[Ledger], object] | None = None,
 ) -> tuple[Settings, Fleet, Ledger]:
-    """`check` may refuse the fleet, before it is published."""
+    """`check` may refuse the fleet, before it is published. `back_up` is called before a migration."""
     settings = load_settings(home)
     if settings.node != MAIN:
-        settings, fleet, ledger = _open_worker(home, settings, ledger or shared_ledger(home, settings))
+        settings, fleet, ledger = _open_worker(home, settings, ledger or shared_ledger(home, settings, back_up))
         check(fleet, home.fleet_file)
         return settings, fleet, ledger
     text = read_config_text(home.fleet_file) if settings.database_url and home.fleet_file.exists() else ""
@@ -59,7 +62,7 @@ def open_node(
             "in PostgreSQL. Set COUNTERSIGN_DATABASE_URL, or leave `node` out."
         )
     home.prepare()
-    ledger = ledger or open_ledger(home, settings.database_url)
+    ledger = ledger or open_ledger(home, settings.database_url, before_upgrade=back_up)
     if settings.database_url:
         take_name(home, ledger, MAIN)
         if read_config_text(home.fleet_file) == text:  # otherwise what was checked may be another text
@@ -67,11 +70,11 @@ def open_node(
     return settings, fleet, ledger
 
 
-def shared_ledger(home: Home, settings: Settings) -> Ledger:
+def shared_ledger(home: Home, settings: Settings, back_up: Callable[[Ledger], object] | None = None) -> Ledger:
     if not settings.database_url:
         raise ConfigError(f"A worker node needs COUNTERSIGN_DATABASE_URL, the main node's ledger, in {home.env_file}.")
     home.prepare()
-    return open_ledger(home, settings.database_url)
+    return open_ledger(home, settings.database_url, before_upgrade=back_up)
 
 
 def published(tx: Tx) -> Published | None:

@@ -7,11 +7,21 @@ import sqlalchemy as sa
 
 from governance.ledger import facts
 from governance.ledger.database import Row, Tx
+from governance.ledger.prepared import Prepared
 from governance.ledger.schema import outbox
 from governance.text.normalise import utf16_length
 from governance.text.redaction import redact
 
 MAX_UTF16_UNITS = 4096
+SENDING = "sending:"  # with a chat's id, the fact of how far delivery has got there
+_WORK = Prepared(
+    sa.select(
+        sa.exists().where(outbox.c.state == "queued", outbox.c.not_before <= sa.bindparam("now")),
+        sa.exists().where(
+            outbox.c.stale == sa.true(), outbox.c.state.concat("") == "sent"
+        ),  # so by the index of `stale`
+    )
+)
 Button = tuple[str, str]  # the label, and the phrase that a tap stands for
 Buttons = tuple[tuple[Button, ...], ...]
 
@@ -110,9 +120,8 @@ def has_had(tx: Tx, key: str) -> bool:
 
 
 def has_work(tx: Tx) -> bool:
-    is_due = sa.and_(outbox.c.state == "queued", outbox.c.not_before <= tx.now)
-    needs_edit = sa.and_(outbox.c.stale == sa.true(), outbox.c.state == "sent")
-    return any(tx.value(sa.select(outbox.c.id).where(each).limit(1)) for each in (is_due, needs_edit))
+    """Cheap enough to ask five times a second."""
+    return any(_WORK.rows(tx, now=tx.now)[0])
 
 
 def address(tx: Tx, operators: Collection[int]) -> None:

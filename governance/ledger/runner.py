@@ -69,6 +69,8 @@ class Runner:
         """The jobs to send a task for, each with its node. Those of a node that cannot take them wait."""
         while True:
             with self.ledger.read() as tx:
+                if not jobs.is_any_due(tx):
+                    return []
                 due = [job for job in jobs.startable(tx) if tx.now - (job.dispatched_at or 0) >= resend_after_seconds]
                 if not (unplaced := [job for job in due if self.router.needs_placing(job)]):
                     return [job for job in due if not (_is_on_a_worker_node(job) and self.router.why_waiting(tx, job))]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, tzinfo
+from functools import lru_cache
 
 from cronsim import CronSim
 
@@ -29,10 +30,11 @@ class Interval:
 
 
 def tick(tx: Tx, schedules: Sequence[Timetable | Interval], zone: tzinfo) -> None:
+    last = facts.under(tx, "interval:") | facts.under(tx, "timetable:")
     for schedule in schedules:
         if isinstance(schedule, Timetable):
-            _tick_timetable(tx, schedule, zone)
-        elif not 0 <= tx.now - facts.get(tx, f"interval:{schedule.job}", 0) < schedule.seconds:
+            _tick_timetable(tx, schedule, zone, last.get(f"timetable:{schedule.job}"))
+        elif not 0 <= tx.now - last.get(f"interval:{schedule.job}", 0) < schedule.seconds:
             facts.put(tx, f"interval:{schedule.job}", tx.now)
             jobs.add_unless_queued(tx, schedule.job)
 
@@ -43,11 +45,9 @@ def restart_intervals(tx: Tx, schedules: Sequence[Timetable | Interval]) -> None
         facts.drop(tx, f"interval:{schedule.job}")
 
 
-def _tick_timetable(tx: Tx, timetable: Timetable, zone: tzinfo) -> None:
+def _tick_timetable(tx: Tx, timetable: Timetable, zone: tzinfo, last: float | None) -> None:
     # Only the latest slot counts, so any number of missed nights is one run.
-    now = datetime.fromtimestamp(tx.now + 1, zone)
-    slot = next(CronSim(f"{timetable.at.minute} {timetable.at.hour} {timetable.days}", now, reverse=True))
-    last = facts.get(tx, f"timetable:{timetable.job}")
+    slot = _latest_slot(f"{timetable.at.minute} {timetable.at.hour} {timetable.days}", tx.now // 60, zone)
     if last == slot.timestamp():
         return
     facts.put(tx, f"timetable:{timetable.job}", slot.timestamp())
@@ -57,3 +57,8 @@ def _tick_timetable(tx: Tx, timetable: Timetable, zone: tzinfo) -> None:
         # Keyed by local date, so an hour repeated by DST or by a change of zone is the same run.
         key = f"{timetable.job}:{agent}:{slot.date()}T{timetable.at:%H:%M}"
         jobs.add(tx, timetable.job, agent, key=key)
+
+
+@lru_cache(maxsize=100)
+def _latest_slot(expression: str, minute: float, zone: tzinfo) -> datetime:
+    return next(CronSim(expression, datetime.fromtimestamp(60 * minute + 1, zone), reverse=True))

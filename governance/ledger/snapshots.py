@@ -20,12 +20,9 @@ def write(ledger: Ledger, path: Path) -> None:
             source.connection.backup(target)
             target.execute("PRAGMA journal_mode = DELETE")
         return
-    with ledger.engine.connect().execution_options(isolation_level="REPEATABLE READ") as connection:
-        own = Tx(connection, ledger.clock())
-        with closing(database.connect(file_url(path))) as copy:
-            database.migrate(copy, database.revision(own) or "base")
-            with copy.write() as tx:
-                _copy_rows(own, tx, _reflected(tx))
+    with ledger.read() as own, closing(database.connect(database.file_url(path))) as copy, copy.write() as tx:
+        database.migrate(tx, database.revision(own))
+        copy_rows(own, tx, _reflected(tx))
 
 
 def load(source: Ledger, target: Ledger) -> None:
@@ -33,11 +30,7 @@ def load(source: Ledger, target: Ledger) -> None:
     with source.read() as own, target.write() as tx:
         for table in reversed(schema.metadata.sorted_tables):
             tx.change(table.delete())
-        _copy_rows(own, tx, schema.metadata.sorted_tables)
-
-
-def file_url(path: Path) -> sa.URL:
-    return sa.URL.create("sqlite", database=str(path))
+        copy_rows(own, tx, schema.metadata.sorted_tables)
 
 
 def last_serials(tx: Tx, tables: list[sa.Table] | None = None) -> dict[str, int]:
@@ -58,10 +51,10 @@ def set_serials(tx: Tx, last: dict[str, int]) -> None:
             tx.value(sa.select(sa.func.setval(_sequence(name), max(number, 1), number > 0)))
 
 
-def _copy_rows(source: Tx, target: Tx, tables: list[sa.Table]) -> None:
+def copy_rows(source: Tx, target: Tx, tables: list[sa.Table]) -> None:
     for table in tables:
-        rows = source.connection.execute(table.select().execution_options(yield_per=_BATCH)).mappings()
-        for batch in rows.partitions():
+        rows = source.connection.execute(table.select()).mappings()
+        for batch in rows.partitions(_BATCH):
             target.connection.execute(table.insert(), [dict(row) for row in batch])
     set_serials(target, last_serials(source, tables))
 

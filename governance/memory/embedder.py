@@ -1,5 +1,6 @@
 """Sentence embeddings from an ONNX model, on one thread and without torch."""
 
+import ctypes
 import threading
 import time
 from collections.abc import Sequence
@@ -97,6 +98,8 @@ def release() -> None:
 def _load(model: str, loading: "Future[Embedder]") -> None:
     try:
         loading.set_result(Embedder(model))
+        with suppress(OSError, AttributeError):  # glibc would keep the 90 MB through which the model was read
+            ctypes.CDLL(None).malloc_trim(0)
     except EmbedderUnavailable as error:
         loading.set_exception(error)
 

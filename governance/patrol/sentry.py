@@ -21,7 +21,7 @@ from governance.stack import endpoints, health, supervisor
 
 log = logging.getLogger(__name__)
 
-LOOK_SECONDS = 5
+LOOK_SECONDS = 10
 PART_DOWN, BOT_DOWN = "part_down", "bot_down"
 GRACE_SECONDS = 30  # supervisord is usually quicker, and a part that it has revived is no news
 START_SECONDS = 90

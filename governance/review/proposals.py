@@ -13,7 +13,7 @@ from governance.ledger.database import Tx
 from governance.ledger.schema import proposal as table
 
 _NEXT_STATES = {
-    "pending": {"approved", "rejected", "expired", "superseded"},
+    "pending": {"approved", "rejected", "expired", "superseded", "unknown"},  # the last only by a restore
     "approved": {"done", "pending", "failed", "unknown", "superseded", "undone", "expired"},
     "unknown": {"done", "failed"},
     "expired": {"pending"},

@@ -1,5 +1,7 @@
 """Whether each part is up, judged from outside it."""
 
+from contextlib import closing, suppress
+from http.client import HTTPConnection, HTTPException
 from typing import TYPE_CHECKING
 
 from governance.config.nodes import MAIN, of_node
@@ -78,14 +80,13 @@ def with_api(ledger: Ledger, settings: Settings, endpoints: Endpoints) -> dict[s
 
 
 def api_answers(endpoints: Endpoints, host: str = "127.0.0.1") -> bool:
-    import httpx
-
-    try:
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        url = httpx.URL(scheme="http", host=host, port=endpoints.api_port, path="/healthz")
-        return bool(endpoints.api_port) and httpx.get(url, timeout=3, trust_env=False).is_success
-    except httpx.HTTPError:
-        return False
+    """Not through httpx, whose every client first loads the certificates."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    with suppress(OSError, HTTPException), closing(HTTPConnection(host, endpoints.api_port, timeout=3)) as api:
+        if endpoints.api_port:
+            api.request("GET", "/healthz")
+            return api.getresponse().status == 200
+    return False
 
 
 def workers_are_up(tx: Tx, node: str = MAIN) -> bool:

@@ -63,7 +63,7 @@ def _stores(settings: Settings, endpoints: Endpoints) -> dict[str, list[str]]:
             "--unixsocketperm",
             "700",
         ]
-        stores["redis"] += ["--save", "", "--appendonly", "no", "--dir", "run"]
+        stores["redis"] += ["--save", "", "--appendonly", "no", "--dir", "run", "--hz", "1"]
     if not settings.chroma_url:
         # What the `chroma` script runs, without the 70 MB of client that it imports first.
         start = "import sys, chromadb_rust_bindings as chroma; chroma.cli(['chroma', *sys.argv[1:]])"

@@ -78,7 +78,8 @@ class Purge:
             self.beyond_reach.append(f"The files, history and logs of node {node}: run the same purge there")
         if self.fleet.models.provider != "none":
             self.beyond_reach.append(f"Whatever was sent to the model provider ({self.fleet.models.provider})")
-        self.beyond_reach.append("Your backups, and the disk's own free space")
+        self.beyond_reach.append(f"Backups, such as those in {self.fleet.backup.folder or self.home.root / 'backups'}")
+        self.beyond_reach.append("The disk's own free space")
 
     def _in_ledger(self, tx: Tx) -> None:
         parcels.drop(tx, (name for name, copy in parcels.fetch_all(tx, self.home).items() if self._holds_it(copy)))

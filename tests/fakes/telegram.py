@@ -19,6 +19,7 @@ class FakeTelegram(FakeServer):
         super().__init__()
         self.messages = []  # what the bot has sent, as it now reads after any edits
         self.clock_skew = 0
+        self.longest_poll = 1
         self.toasts = []
         self.polls = []
         self.updates = []  # not yet confirmed
@@ -77,7 +78,7 @@ class FakeTelegram(FakeServer):
     def _getUpdates(self, fields):
         with self._arrived:
             self.updates = [each for each in self.updates if each["update_id"] >= int(fields.get("offset", 0))]
-            self._arrived.wait_for(lambda: self.updates, min(float(fields.get("timeout", 0)), 1))
+            self._arrived.wait_for(lambda: self.updates, min(float(fields.get("timeout", 0)), self.longest_poll))
             return list(self.updates)
 
     def _sendMessage(self, fields):

@@ -11,6 +11,7 @@ import pytest
 from governance.errors import CountersignError
 from governance.keeping import backups
 from governance.ledger import parts
+from tests.world import World
 
 RULE, LATER = "Never deploy on Fridays.", "Always sign as the team."
 
@@ -25,6 +26,7 @@ def lose_the_home(world, tmp_path_factory, path):
     return kept
 
 
+@pytest.mark.sqlite
 def test_a_lost_home_comes_back_whole(world, tmp_path_factory):
     world.teach(RULE, LATER)
     world.run("apply", "L1")
@@ -84,7 +86,9 @@ def test_releases_wait_until_the_operator_resumes(world, scout):
     assert scout.call("mail__send_email", to="a@example.com", body="Hello")["decision"] == "allow"
 
 
-@pytest.mark.parametrize("ledger", ["readable", "damaged", "lost"])
+@pytest.mark.parametrize(
+    "ledger", ["readable", *(pytest.param(e, marks=pytest.mark.sqlite) for e in ("damaged", "lost"))]
+)
 def test_no_id_is_given_out_twice_and_rule_files_match_the_ledger(world, ledger):
     world.rule_file().write_text("Mine.\n")
     world.teach(RULE)
@@ -182,6 +186,7 @@ def test_a_failing_backup_is_an_incident_and_costs_no_good_one(world):
     assert "exists already" in world.attempt("backup", good).err
 
 
+@pytest.mark.sqlite
 def test_a_damaged_ledger_is_not_backed_up(world):
     world.teach(*(f"Never touch server {n}." for n in range(5)))
     with closing(world.open().ledger) as ledger:
@@ -198,3 +203,19 @@ def test_a_damaged_ledger_is_not_backed_up(world):
 
 def test_restore_with_an_agents_name_still_puts_its_rules_back(world):
     assert "nothing changed" in world.run("restore", "scout")
+
+
+def test_a_backup_of_either_database_restores_into_the_other(world, postgres, tmp_path_factory):
+    world.teach(RULE, LATER)
+    world.run("apply", "L1")
+    world.run("remember", "The office closes at six.")
+    rules, waiting, on_a_file = world.json("rules"), world.json("pending"), World(tmp_path_factory.mktemp("file"))
+    on_a_file.set(log_level="INFO")  # so that it keeps a .env of its own, without the server
+    on_a_file.run("restore", back_up(world))
+    with postgres.database(template="template0") as url:
+        (on_a_server := World(tmp_path_factory.mktemp("server"))).set(database_url=url)
+        on_a_server.run("restore", back_up(on_a_file))
+        for each in (on_a_file, on_a_server):
+            assert (each.json("rules"), each.json("pending")) == (rules, waiting)
+            assert "closes at six" in each.run("recall", "office closes")
+            assert each.json("remember", "The gate code changes monthly.")["id"] != "M1"

@@ -91,5 +91,5 @@ def test_uninstall_deletes_only_its_own_data_and_only_when_told(world, installed
 def test_a_block_that_cannot_be_removed_keeps_the_data(world, installed):
     world.rule_file().write_text(world.rule_file().read_text().replace("<!-- countersign:end -->", ""))
     failed = world.attempt("uninstall", "--delete-data", "--yes")
-    assert failed.code == 1 and "AGENTS.md" in failed.err and world.home.ledger_file.exists()
+    assert failed.code == 1 and "AGENTS.md" in failed.err and len(world.json("rules")) == 1
     assert not installed.path.exists()

@@ -6,10 +6,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from governance.ledger import schema
+from governance.ledger import database, facts, schema
 from governance.ledger.database import MIGRATIONS
 from governance.memory.fulltext import TABLE_PREFIX
 from tests.world import World
@@ -76,9 +77,22 @@ def test_there_is_no_upgrade_without_its_backup(tmp_path):
     assert rows_of(world.home.ledger_file) == before
 
 
+@pytest.mark.sqlite
 def test_a_home_from_a_newer_version_is_refused_untouched(world):
     with closing(sqlite3.connect(world.home.ledger_file)) as ledger, ledger:
         ledger.execute("UPDATE alembic_version SET version_num = '9999'")
     before = world.home.ledger_file.read_bytes()
     refused = world.attempt("pending")
     assert refused.code == 1 and "newer Countersign" in refused.err and world.home.ledger_file.read_bytes() == before
+
+
+def test_postgresql_is_backed_up_before_its_upgrade_too(tmp_path, postgres):
+    with postgres.database(template="template0") as url:
+        with closing(database.connect(sa.make_url(url))) as old, old.write() as tx:
+            database.migrate(tx, VERSIONS[2])
+            facts.put(tx, "counter:lesson", 7)
+        (world := World(tmp_path)).set(database_url=url)
+        world.run("rules")
+        world.run("restore", world.json("backup", "--list")[0]["path"])
+        world.teach("Never deploy on Fridays.")
+        assert world.json("pending")[0]["id"] == "L8"

@@ -93,3 +93,10 @@ def test_a_headless_prompt_is_marked_on_the_card_and_never_auto_applies(world, m
     model.proposes(("Never ship on a Friday.", "Never ship on a Friday"))
     world.reflect()
     assert "A headless prompt" in world.run("pending")
+
+
+def test_a_rule_is_not_also_noted(world, model):
+    world.talk(said := "From now on, write all times in UTC.")
+    note = {"kind": "decision", "text": "The operator prefers times in UTC.", "quote": said}
+    model.reflector = lambda prompt: {"lessons": [{"rule": "Write all times in UTC.", "quote": said}], "notes": [note]}
+    assert world.reflect()["notes"] == [] and world.pending() == ["Write all times in UTC."]

@@ -64,3 +64,15 @@ def test_a_tap_stands_when_its_acknowledgement_fails(world, telegram, phone):
     telegram.tap(phone.card("L1"), "Apply")
     phone.settle()
     assert "✅ applied" in phone.card("L1")["text"]
+
+
+def test_a_card_that_arrived_twice_leaves_one_that_follows_the_ledger(world, phone, telegram):
+    world.teach("Never deploy on Fridays.")
+    phone.say("help")
+    lost = [refusal(502, "Bad Gateway")]
+    telegram.faults["sendMessage"] = lambda fields: lost and telegram._sendMessage(fields) and lost.pop()
+    phone.say("show pending lessons")
+    eventually(lambda: telegram.containing("came twice"))
+    phone.say("reject L1")
+    (card,) = telegram.containing("L1 · scout")
+    assert "rejected" in card["text"] and telegram.containing("what you can say")
