@@ -34,6 +34,8 @@ MENU = (
     ("gates", "Is the gate real?"),
     ("status", "Each agent's state, with a chart"),
     ("incidents", "What is wrong right now"),
+    ("tasks", "What the agents have not finished"),
+    ("summary", "What the fleet did yesterday"),
     ("changes", "Edits to the agents' files"),
     ("memories", "Proposed memories"),
     ("skills", "Skills drafted from repeated work"),

@@ -27,7 +27,7 @@ def create_app(current: Callable[[], Countersign]) -> FastAPI:
 
     @api.exception_handler(errors.BadRequest)
     def refused(request: Request, error: errors.BadRequest) -> Response:
-        return _refusal(_STATUS.get(type(error), 422), str(error))
+        return _refusal(next((n for kind, n in _STATUS.items() if isinstance(error, kind)), 422), str(error))
 
     @api.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:

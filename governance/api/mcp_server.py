@@ -1,17 +1,14 @@
 """The MCP server: a thin client of the HTTP API. Its tools propose and read; none of them decides."""
 
 from typing import Annotated, Any
-from urllib.parse import quote
 
 from mcp.server.mcpserver import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
+from governance.api.mcp_client import Api
+from governance.api.mcp_context import add_context_tools
 from governance.config.home import Home
-from governance.errors import CountersignError
-from governance.hook.client import Unanswered, ask
-from governance.hook.kit import Broken, Kit
 
 _INSTRUCTIONS = (
     "Messages to people and payments need the operator's approval, which may take hours. Propose one, then carry on "
@@ -24,50 +21,8 @@ Cites = Annotated[list[str] | None, Field(description="The ids of the memories t
 ProposalId = Annotated[str, Field(description="Such as D4 or P7.")]
 
 
-class _Api:
-    def __init__(self, home: Home, agents: list[str]) -> None:
-        try:
-            self._kits = [Kit(str(home.root), each) for each in agents]
-            for kit in self._kits:
-                kit.current()
-        except Broken as error:
-            raise CountersignError(str(error)) from None
-
-    def propose(self, tool: str, path: str, body: dict[str, Any]) -> dict[str, Any]:
-        kit, session = self._caller(tool, body)
-        return self._ask(
-            kit, path, {name: value for name, value in {**body, "session": session}.items() if value is not None}
-        )
-
-    def of_memory(self, tool: str, path: str, body: dict[str, Any]) -> dict[str, Any]:
-        kit, caller = self._caller(tool, body)
-        session, _, subagent = (caller or "").partition("\n")
-        fields = {**body, "session": session, "subagent": subagent}
-        return self._ask(
-            kit, path, {name: value for name, value in fields.items() if value or name in ("text", "query")}
-        )
-
-    def about(self, tool: str, proposal: str, action: str = "", body: dict[str, Any] | None = None) -> dict[str, Any]:
-        kit, _ = self._caller(tool, {"id": proposal})
-        return self._ask(kit, f"/v1/proposals/{quote(proposal, safe='')}{action}", body)
-
-    def _caller(self, tool: str, arguments: dict[str, Any]) -> tuple[Kit, str | None]:
-        for kit in self._kits:
-            if (session := kit.take_caller(tool, arguments)) is not None:
-                return kit, session or None
-        if len(self._kits) > 1:
-            raise ToolError("This session belongs to no agent that is connected to Countersign.")
-        return self._kits[0], None
-
-    def _ask(self, kit: Kit, path: str, body: dict[str, Any] | None) -> dict[str, Any]:
-        try:
-            return ask(kit.home, kit.current(), path, body)
-        except (Unanswered, Broken) as error:
-            raise ToolError(str(error)) from None
-
-
 def build(home: Home, agents: list[str]) -> MCPServer[Any]:
-    api = _Api(home, agents)
+    api = Api(home, agents)
     server: MCPServer[Any] = MCPServer("countersign", instructions=_INSTRUCTIONS, log_level="WARNING")
 
     @server.tool()
@@ -110,10 +65,11 @@ def build(home: Home, agents: list[str]) -> MCPServer[Any]:
         return api.about("report_result", id, "/result", {"failed": failed, "output": output[:2000]})
 
     _add_memory_tools(server, api)
+    add_context_tools(server, api, home)
     return server
 
 
-def _add_memory_tools(server: MCPServer[Any], api: _Api) -> None:
+def _add_memory_tools(server: MCPServer[Any], api: Api) -> None:
     @server.tool()
     def remember(
         text: Annotated[

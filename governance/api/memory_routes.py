@@ -9,7 +9,6 @@ from pydantic import AfterValidator, Field
 
 from governance.api.bodies import Body, Line, Required
 from governance.config.values import Seconds
-from governance.memory import injection
 from governance.memory.notes import Note
 from governance.memory.recall import DEFAULT_LIMIT, MAX_LIMIT, MAX_QUERY_CHARS
 from governance.memory.rights import Caller
@@ -91,5 +90,5 @@ def add_memory_routes(routes: APIRouter, current: Callable[[], Countersign], cal
 
     @routes.post("/context")
     def context(body: PromptBody, agent: str = caller) -> dict[str, str]:
-        """What to put before a prompt: contracts, and hot and warm memories. Often empty."""
-        return {"context": injection.context(current().recall, body.caller(agent), body.prompt)}
+        """What to put before a prompt: contracts, hot and warm memories, and waiting mail. Often empty."""
+        return {"context": current().context.briefer.before_prompt(body.caller(agent), body.prompt)}

@@ -7,6 +7,8 @@ from fastapi import APIRouter, Depends, Header, HTTPException
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from governance.api.bodies import CallBody, CallResultBody, DraftBody, PaymentBody, ResultBody, State
+from governance.api.context_routes import add_context_routes
+from governance.api.mandate_routes import add_mandate_routes
 from governance.api.memory_routes import add_memory_routes
 from governance.api.patrol_routes import add_patrol_routes
 from governance.gates import payloads, senders, tokens
@@ -75,6 +77,8 @@ def agent_routes(current: Callable[[], Countersign]) -> APIRouter:
 
     add_patrol_routes(routes, current, caller)
     add_memory_routes(routes, current, caller)
+    add_context_routes(routes, current, caller)
+    add_mandate_routes(routes, current, caller)
     return routes
 
 

@@ -8,10 +8,12 @@ import typer
 from governance.cli import (
     audit,
     connect,
+    context,
     demo,
     evals,
     gates,
     learning,
+    mandates,
     memory,
     memory_store,
     patrol,
@@ -34,6 +36,7 @@ for panel, commands in {
     "Gates": (*gates.COMMANDS, *connect.COMMANDS),
     "Learning": learning.COMMANDS,
     "Memory": memory.COMMANDS,
+    "Context": (*context.COMMANDS, *mandates.COMMANDS),
     "Patrol": patrol.COMMANDS,
     "Skills and evals": evals.COMMANDS,
     "The stack": stack.COMMANDS,
@@ -42,6 +45,8 @@ for panel, commands in {
         app.command(rich_help_panel=panel)(command)
 
 app.add_typer(memory_store.memory, name="memory", rich_help_panel="Memory")
+for name, group in {"task": context.task, "mandate": mandates.mandate, "feed": context.feed}.items():
+    app.add_typer(group, name=name, rich_help_panel="Context")
 app.add_typer(gates.gates, name="gates", rich_help_panel="Gates")
 patrol.drill.command()(memory_store.freshness)
 app.add_typer(patrol.drill, name="drill", rich_help_panel="Patrol")

@@ -1,12 +1,13 @@
 """The shape of fleet.yaml."""
 
 from datetime import time
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import Field
 from tzlocal import get_localzone
 
+from governance.config.context import ContextPolicy, Topology
 from governance.config.evals import Evals
 from governance.config.gates import Gate, Limits, Sender, Wake
 from governance.config.memory import Contract, MemoryPolicy, Source
@@ -28,7 +29,6 @@ from governance.config.values import (
 RuntimeName = Literal["claude-code", "openclaw", "codex", "generic"]
 ProviderName = Literal["anthropic", "claude-cli", "openai", "none"]
 HeadlessSpeaker = Literal["operator", "automation"]
-RESERVED_SECTIONS = ("topology",)
 
 
 class Agent(SupervisedAgent):
@@ -89,5 +89,5 @@ class Fleet(Section):
     freshness: dict[str, Contract] = {}
     sources: dict[str, Source] = {}
     evals: Evals = Evals()
-    # Accepted so that a file which has it loads; nothing acts on it, and `doctor` says so.
-    topology: dict[str, Any] = {}
+    context: ContextPolicy = ContextPolicy()
+    topology: Topology | None = None

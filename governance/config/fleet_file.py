@@ -30,6 +30,7 @@ def load_fleet(path: Path) -> Fleet:
     else:
         _check_together(fleet, document)
         _check_memory(fleet, document)
+        _check_context(fleet, document)
     if document.problems:
         raise ConfigError(redact("\n".join(document.problems[:20])))
     return fleet
@@ -66,6 +67,20 @@ def _check_memory(fleet: Fleet, document: "_Document") -> None:
         for stray in (each for each in members if each not in fleet.agents):
             problem = f"{stray} is not under `agents`.{did_you_mean(stray, fleet.agents)}"
             document.complain(("memory", "groups", group), problem)
+
+
+def _check_context(fleet: Fleet, document: "_Document") -> None:
+    named: dict[KeyPath, tuple[str, ...]] = {
+        ("context", "feeds", name, "agents"): feed.agents for name, feed in fleet.context.feeds.items()
+    }
+    if topology := fleet.topology:
+        named["topology", "coordinator"] = (topology.coordinator,) if topology.coordinator else ()
+        named["topology", "delegates"] = topology.delegates or ()
+        if topology.delegates and not topology.coordinator:
+            document.complain(("topology", "delegates"), "needs a `coordinator`, the one agent that may delegate.")
+    for keys, agents in named.items():
+        for stray in (each for each in agents if each not in fleet.agents):
+            document.complain(keys, f"{stray} is not under `agents`.{did_you_mean(stray, fleet.agents)}")
 
 
 class _Document:
@@ -111,7 +126,8 @@ class _Document:
         return re.sub(r"^[“‘](.*)[”’]$", r"\1", node.value.strip())
 
     def _build_mapping(self, node: yaml.MappingNode, shape: Any, keys: KeyPath) -> dict[str, Any]:
-        shape = next((arg for arg in get_args(shape) if get_origin(shape) is not dict and arg), shape)
+        while get_args(shape) and get_origin(shape) is not dict:  # an optional or annotated type stands for its first
+            shape = get_args(shape)[0]
         fields = shape.model_fields if isinstance(shape, type) and issubclass(shape, BaseModel) else None
         inherited: dict[str, Any] = {}
         own: dict[str, Any] = {}

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from governance.connect.hosts.protocol import Control
 from governance.connect.plan import Plan
 from governance.connect.record import Link, Record
 from governance.errors import CountersignError
+from governance.hook.context import LAUNCH_VARIABLE
 from governance.hook.kit import Kit
 from governance.hook.matching import REPLY_TOOL
 from governance.ledger import audit
@@ -28,6 +30,8 @@ from governance.runtimes.repository import workspaces
 log = logging.getLogger(__name__)
 
 _CONTROL_SECONDS = 120
+# The turn outlives whoever started it, so its words and its exit code go to files.
+_RECORDING = ("/bin/sh", "-c", 'to=$1; shift; "$@" >"$to/out" 2>"$to/err"; echo $? >"$to/code"', "sh")
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +105,29 @@ class Connections:
         waking.start([host.program, *arguments], stdin, folder, waking.environment(link))
         return True
 
+    def fresh_session(self, name: str, subject: str) -> str:
+        """The id that a new session for this task or mandate will have, if that can be known beforehand."""
+        if self.agent(name).wake:
+            return subject
+        link = self._link_or_stand_in(name)
+        return HOSTS[link.runtime].fresh_session(link, subject)
+
+    def start_turn(self, name: str, subject: str, session: str, prompt: str, folder: Path) -> tuple[bool, str | None]:
+        """Whether its end will show in `folder` (not so for a wake route), and its process if it still runs."""
+        if self.agent(name).wake:
+            self.wake(name, session, prompt, {"id": subject, "fresh": True})
+            return False, None
+        link = self._link_or_stand_in(name)
+        host, variables = HOSTS[link.runtime], waking.environment(link) | {LAUNCH_VARIABLE: subject}
+        command = [*_RECORDING, str(folder), host.program, *host.fresh_turn(link, session)]
+        return True, waking.start(command, prompt, self.agent(name).workspace, variables, 0.2)
+
+    def end_turn(self, name: str, session: str, process: str) -> None:
+        waking.end(process)
+        if name in self.fleet.agents and self.fleet.agents[name].runtime == "openclaw":  # it runs in the gateway
+            with suppress(CountersignError):
+                self.control(name, "abort", session)
+
     def control(self, name: str, action: Control, session: str) -> None:
         """Have the host reset or abort a session, and wait for it. The agent need not be connected."""
         link = self._link_in_use(name, session)
@@ -122,6 +149,9 @@ class Connections:
         if not session:
             raise CountersignError("its host does not list that session")
         waking.check_session(session)
+        return self._link_or_stand_in(name)
+
+    def _link_or_stand_in(self, name: str) -> Link:
         return record.load(self.home).links.get(name) or self._link(name, 0)
 
     def checks(self, only: str | None = None) -> list[Check]:

@@ -22,6 +22,7 @@ from governance.runtimes.repository import checkout_of
 
 LOCK = "connections"
 LAUNCHER = Path(kit.__file__).resolve().with_name("__main__.py")
+_PARTS = ("briefings", "tasks", "mandates", "rollups", "scope", "dreams")
 _KEEP_NOTES_SECONDS = {"sessions": 30 * 86_400, "callers": 3600}
 
 
@@ -46,6 +47,8 @@ def write(home: Home, settings: Settings, fleet: Fleet, ledger: Ledger, installe
             "own_database": bool(settings.database_url),
             "gate_replies": agent.gate_replies,
             "workspace": os.path.realpath(agent.workspace),
+            "parts": [part for part in _PARTS if getattr(fleet.context, part)],
+            "topology": _topology(fleet, installed, name),
             "protected": _protected(installed),
             **_territories(installed, agent.runtime),
         }
@@ -76,6 +79,16 @@ def _protected(installed: Record) -> list[str]:
     paths = {each.path for each in installed.entries if each.syntax != "lines" and not each.optional}
     launchers = (str(LAUNCHER), *(link.launcher for link in installed.links.values()))
     return sorted({*map(os.path.dirname, launchers), *map(os.path.realpath, paths)})
+
+
+def _topology(fleet: Fleet, installed: Record, name: str) -> dict[str, Any] | None:
+    """`peers` has our names for the agents of the same gateway, by the host's."""
+    if fleet.topology is None:
+        return None
+    own = installed.links.get(name)
+    sharing = [each for each in installed.links.values() if own and each.host_id and each.config == own.config]
+    reaches = [each for each in fleet.agents if fleet.topology.may_reach(name, each)]
+    return {"peers": {each.host_id: each.agent for each in sharing}, "reaches": reaches}
 
 
 def _territories(installed: Record, runtime: str) -> dict[str, Any]:

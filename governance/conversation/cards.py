@@ -2,7 +2,8 @@
 
 from governance.config.fleet import Fleet
 from governance.config.local_time import short_date
-from governance.conversation import advice_cards, change_cards, eval_views
+from governance.context import dreams
+from governance.conversation import advice_cards, change_cards, context_views, eval_views
 from governance.conversation.gate_cards import GateCards
 from governance.conversation.memory_cards import MemoryCards
 from governance.conversation.seat import Seat, short_path
@@ -44,6 +45,8 @@ class Cards:
             return MemoryCards(self._fleet).card(tx, proposal, listing_id)
         if proposal.kind in advice_cards.KINDS:
             return advice_cards.card(tx, self._fleet, proposal, listing_id)
+        if proposal.kind == dreams.KIND:
+            return context_views.dream_card(tx, proposal)
         if proposal.kind != lessons.KIND:
             return self.gates.card(tx, proposal, listing_id)
         return Message(self.text(tx, proposal), buttons(proposal), (proposal.id,), listing_id, proposal.id)

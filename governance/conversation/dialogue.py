@@ -9,6 +9,7 @@ from governance.conversation import (
     advice_cards,
     advice_talk,
     change_talk,
+    context_talk,
     gate_talk,
     gate_views,
     incident_talk,
@@ -18,6 +19,7 @@ from governance.conversation import (
 from governance.conversation.advice_talk import AdviceTalk
 from governance.conversation.cards import Cards, list_footer
 from governance.conversation.change_talk import ChangeTalk
+from governance.conversation.context_talk import ContextTalk
 from governance.conversation.deciding import Deciding
 from governance.conversation.gate_talk import GateTalk
 from governance.conversation.incident_talk import IncidentTalk
@@ -59,6 +61,13 @@ class Dialogue:
 
     def act(self, tx: Tx, seat: Seat, intent: Intent) -> Answer:
         outcomes.pass_deadlines(tx)
+        of_context = [each[0] in context_talk.PREFIXES for each in intent.ids if not intent.verb.endswith("_all")]
+        if intent.verb in context_talk.VERBS or (
+            of_context and (all(of_context) or (any(of_context) and intent.verb == "replace"))
+        ):
+            return ContextTalk(tx, seat, self._fleet).act(intent)
+        if any(of_context):
+            return self._act_on_each_kind(tx, seat, intent, context_talk.PREFIXES)
         names_a_memory = any(each[0] in "MH" for each in intent.ids) and not intent.verb.endswith("_all")
         if intent.verb in memory_talk.VERBS or (names_a_memory and all(each[0] in "MH" for each in intent.ids)):
             return MemoryTalk(tx, seat, self._fleet).act(intent)
@@ -186,6 +195,7 @@ class Dialogue:
         if intent.verb == "everything":
             messages += MemoryTalk(tx, seat, self._fleet).list_pending(agents)
             messages += AdviceTalk(tx, seat, self._fleet).list_among_others(agents)
+            messages += ContextTalk(tx, seat, self._fleet).list_dreams(agents)
         if intent.verb == "everything" and (
             not messages or proposals.count(tx, "pending", kind=lessons.KIND, agents=agents)
         ):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from governance.config.fleet import Fleet
 from governance.config.local_time import quiet_until
-from governance.conversation import advice_cards, gate_views, memory_views, patrol_views
+from governance.conversation import advice_cards, context_views, gate_views, memory_views, patrol_views
 from governance.conversation.cards import Cards, list_footer, rule_line
 from governance.conversation.gate_cards import summary
 from governance.conversation.seat import PAGE_SIZE, PHONE, short_path
@@ -48,13 +48,14 @@ class Digest:
         changed = patrol_views.changes_notice(tx, last["at"]) or Message("")
         remembered = memory_views.digest_notice(tx, last["at"])
         advised = advice_cards.digest_notice(tx, last["at"])
-        offered = changed.buttons + remembered.buttons + advised.buttons
+        dreamt = context_views.digest_notice(tx, last["at"])
+        offered = changed.buttons + remembered.buttons + advised.buttons + dreamt.buttons
         offered += tuple(row for text, rows in quiet if text in notices for row in rows)
         seen = sightings.find(tx, "new")
         ungated, choices = gate_views.ungated(seen)
         sightings.mark_listed(tx, [row["id"] for row in seen[: len(choices)]])
         notices = [
-            *filter(None, (_held(tx, last["at"]), ungated, changed.text, remembered.text, advised.text)),
+            *filter(None, (_held(tx, last["at"]), ungated, changed.text, remembered.text, advised.text, dreamt.text)),
             *notices,
         ]
         is_reminder = not new and not notices

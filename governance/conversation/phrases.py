@@ -26,6 +26,7 @@ _NAME = r"i \d{1,9}|\w(?:[\w.-]*\w)?"
 _LESSON = r"[ :,]*(?:lessons? )?"
 _MEMORY_IDS = rf"(?=#?[mlh] ?\d){_IDS}"
 _ALL_FROM = r"(?:(?:all|everything) from|(?:--|—)?source) (?:(?:session|sender|source) )?"
+_CONTEXT_LISTS = ("tasks", "mandates", "dreams")
 _GRAMMAR = [
     (verb, re.compile(pattern, re.IGNORECASE))
     for verb, pattern in (
@@ -53,6 +54,12 @@ _GRAMMAR = [
         ("scorecard", rf"{_SHOW}(?:model )?score ?card{_END}"),
         ("evals", rf"{_SHOW}(?:memory )?evals?{_END}"),
         ("track", rf"{_SHOW}track(?: records?)?{_END}"),
+        *((verb, rf"{_SHOW}(?:open |unfinished |pending )?{verb}?{_FOR_AGENT}{_END}") for verb in _CONTEXT_LISTS),
+        ("summary", rf"{_SHOW}(?:summary|summaries|yesterday|fleet digest){_FOR_AGENT}{_END}"),
+        ("accept", rf"accept[ :,]*(?P<ids>{_IDS}){_END}"),
+        ("cancel", rf"(?:cancel|drop)[ :,]*(?P<ids>{_IDS}){_END}"),
+        ("finish", rf"(?:finish|done)[ :,]*(?P<ids>{_IDS}){_END}"),
+        ("reject", rf"discard[ :,]*(?P<ids>(?=#?z){_IDS_OF_A_KIND}){_END}"),
         ("incidents", rf"{_SHOW}(?:open )?(?:incidents|alerts){_END}"),
         *((verb, rf"{verb}(?:[ :,]+(?P<text>{_NAME}))??{_END}") for verb in ("rotate", "restart", "restore")),
         ("stop", rf"stop[ :,]+(?P<text>{_NAME}){_END}"),
@@ -118,6 +125,10 @@ _USAGE = {
     "revert": "revert C3",
     "rotate": "rotate <agent>",
     "mute": "mute <agent> 2h",
+    "tasks": "tasks",
+    "mandates": "mandates",
+    "dreams": "dreams",
+    "summary": "summary",
 }
 
 

@@ -45,6 +45,9 @@ rejected: what was thrown out, and why
 track record, scorecard, evals; revisions
 status, incidents, cost
 changes: edits to agents' files; keep C3, revert C3
+tasks, mandates; finish K3, cancel W2
+summary: yesterday; summary of scout
+dreams; keep Z1, discard Z1
 rotate scout, restart scout, handoff scout
 mute scout 2h, unmute scout; away 3d, back
 pause, resume: all model work"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from governance.hook import outside, scope
+from governance.hook import outside, scope, spawns
 from governance.hook.client import Unanswered, ask
 from governance.hook.events import subagent_of
 from governance.hook.kit import Broken, Kit
@@ -14,39 +14,42 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+LAUNCH_VARIABLE = "STARTED_BY_COUNTERSIGN_FOR"  # a task's or a mandate's id
 _PROMPTS = ("UserPromptSubmit", "before_prompt_build")
 _END_CHARS = 4000
 
 
 def answer(runtime: str, kit: Kit, event: dict[str, Any], installed: bool) -> dict[str, Any] | None:
-    kind, cwd = event.get("hook_event_name") or event.get("hook"), str(event.get("cwd") or "")
-    is_new_session = kind == "SessionStart" and event.get("source") in ("startup", "clear")
-    if not (is_new_session or kind in _PROMPTS) or cwd.rstrip("/").endswith(scope.HELPER_FOLDER):
+    kind, cwd = str(event.get("hook_event_name") or event.get("hook")), str(event.get("cwd") or "")
+    # A resumed session still holds its briefing. A compacted one has lost it.
+    needs_briefing = kind == "SessionStart" and event.get("source") in ("startup", "clear", "compact")
+    if not (needs_briefing or kind in _PROMPTS or kind in spawns.EVENTS):
+        return None
+    if cwd.rstrip("/").endswith(scope.HELPER_FOLDER):
         return None
     started_in = (runtime == "claude-code" and installed and os.environ.get("CLAUDE_PROJECT_DIR")) or cwd
     try:
         content = kit.current()
         if installed and not scope.is_ours(runtime, content, kit.agent, started_in):
             return None
-        session = str(event.get("session_id") or "")
-        if is_new_session:
-            body = {"session": session, "cleared": event.get("source") == "clear"}
-            text = ask(kit.home, content, "/v1/handoff", body).get("handoff")
-        elif runtime == "openclaw":
-            text = _for_openclaw(kit, content, event)
+        session, subagent = str(event.get("session_id") or ""), str(event.get("agent_id") or "")
+        if kind in spawns.EVENTS:
+            spawns.note_event(kit, content, kind, event)
+            return None
+        if runtime == "openclaw":
+            return _for_openclaw(kit, content, event)
+        if needs_briefing:
+            text = _briefing(kit, content, session, subagent, str(event.get("source")))
         else:
-            text = _memories(kit, content, event.get("prompt"), session, str(event.get("agent_id") or ""))
+            text = _memories(kit, content, event.get("prompt"), session, subagent)
     except (Unanswered, Broken):
         return None
-    if not text:
-        return None
-    added = {"hookSpecificOutput": {"hookEventName": kind, "additionalContext": text}}
-    return {"prependContext": text} if runtime == "openclaw" else added
+    return {"hookSpecificOutput": {"hookEventName": kind, "additionalContext": text}} if text else None
 
 
-def _for_openclaw(kit: Kit, content: dict[str, Any], event: dict[str, Any]) -> Any:
+def _for_openclaw(kit: Kit, content: dict[str, Any], event: dict[str, Any]) -> dict[str, Any] | None:
     """A stranger's words, or a group's, are given no memories to be answered from."""
-    context = event.get("ctx") or {}
+    context, prompting = event.get("ctx") or {}, event.get("event") or {}
     key, sender = str(context.get("sessionKey") or ""), address(str(context.get("senderId") or ""))
     owners = [*content["policy"]["operator"], *(address(str(each)) for each in event.get("owners") or ())]
     if sender and sender not in owners:
@@ -55,7 +58,17 @@ def _for_openclaw(kit: Kit, content: dict[str, Any], event: dict[str, Any]) -> A
         return None
     if {"hook", "group", "channel"} & set(key.split(":")[2:]):
         return None
-    return _memories(kit, content, (event.get("event") or {}).get("prompt"), key, subagent_of(key))
+    added: dict[str, Any] = {"trusted": True} if "briefed" in prompting else {}
+    if prompting.get("briefed") is False:  # it has no event for a session's start that can add text
+        added["briefing"] = _briefing(kit, content, key, subagent_of(key), "prompt") or ""
+    text = _memories(kit, content, prompting.get("prompt"), key, subagent_of(key))
+    return added | ({"prependContext": text} if text else {})
+
+
+def _briefing(kit: Kit, content: dict[str, Any], session: str, subagent: str, occasion: str) -> Any:
+    body = {"session": session or None, "subagent": subagent or None, "occasion": occasion}
+    launch = os.environ.get(LAUNCH_VARIABLE, "")[:20]
+    return ask(kit.home, content, "/v1/briefing", body | {"launch": launch}).get("briefing")
 
 
 def _memories(kit: Kit, content: dict[str, Any], prompt: Any, session: str, subagent: str) -> Any:

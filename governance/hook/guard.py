@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 OPERATORS_COMMANDS = frozenset(
     "apply reject edit undo allow replace review send confirm revive settle gate ignore token pair unpair connect "
     "disconnect init down pause resume show hook mcp keep revert restore rotate restart stop mute unmute away back "
-    "handoff drill service memory recall remember forget verify purge test eval".split()
+    "handoff drill service memory recall remember forget verify purge test eval briefing task tasks "
+    "mandate mandates note summaries feed dreams".split()
 )
 DECIDING = "Only the operator may run Countersign's deciding commands. Carry on with other work, or ask them."
 HOME = "Countersign's home is closed to agents. Carry on with other work, or ask the operator."

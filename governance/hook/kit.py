@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 MAX_SEEN_BYTES = 64 * 1024
 _REBUILD_SECONDS = 15
 _RETRY_SECONDS = 60
-_TELLING_ARGUMENTS = ("to", "body", "payee", "amount", "id", "text", "query", "domain")
+_TELLING_ARGUMENTS = ("to", "body", "payee", "amount", "id", "text", "query", "domain", "title", "objective")
 
 
 class Broken(Exception):
@@ -73,6 +73,13 @@ class Kit:
 
     def folder_of(self, session: str) -> str | None:
         return self._recall(_session_note(session))
+
+    def last_call_at(self, session: str) -> float:
+        """When that session, or the sub-agent of that name, last called a tool."""
+        try:
+            return os.stat(f"{self.folder}/{_session_note(session)}").st_mtime
+        except OSError:
+            return 0
 
     def note_window(self, session: str, tokens: int) -> None:
         """Claude Code tells the size of the context window to hooks, and to nobody else."""

@@ -6,7 +6,7 @@ import _signal  # type: ignore[import-not-found]
 import os
 import sys
 
-from governance.hook import codec, events, guard, matching, outside, scope
+from governance.hook import codec, events, guard, matching, outside, scope, spawns
 from governance.hook.kit import Kit
 
 TYPE_CHECKING = False
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 DEADLINE_SECONDS = 30  # hosts are told to wait longer, since their own timeout lets the tool run
 PROBE_SESSION = "countersign-probe"
 BROKEN = "Countersign's hook is broken, so no tool may run. Ask the operator to run: countersign doctor"
-_MEMORY_TOOLS = ("remember", "recall", "lookup")
+_GATE_TOOLS = ("propose_draft", "propose_payment", "get_proposal", "redeem", "report_result")
 _NAME_THE_TARGET = "This message needs approval. Call again with `channel` and `target`, to say who it is for."
 
 
@@ -64,12 +64,15 @@ def _answer(runtime: str, kit: Kit, call: events.Call, installed: bool) -> dict[
         return None
     policy = content["policy"] | {"operator": content["policy"]["operator"] + call.owners}
     if call.is_over:
+        spawns.note_result(kit, content, call)
         if not call.went_to_background and matching.classify(policy, call.tool, call.input):
             _report(kit, content, call)
         return None
     leaves_notes = not is_helper and call.session != PROBE_SESSION
     if leaves_notes and call.tool != matching.REPLY_TOOL:
         kit.note_session(call.transcript, started_in)
+        if call.subagent and content.get("topology"):  # the sign of life that keeps its slot
+            kit.note_session(call.subagent, started_in)
         line = matching.shell_line(call.tool, call.input) if isinstance(call.input, dict) else None
         if fetches := outside.outside_command(line) if line else call.tool * outside.is_outside_tool(call.tool):
             outside.note(kit.folder, call.transcript, fetches)
@@ -77,9 +80,11 @@ def _answer(runtime: str, kit: Kit, call: events.Call, installed: bool) -> dict[
             kit.note_window(call.transcript, call.window)
     if call.tool.startswith(matching.OWN_TOOLS):
         name = call.tool.rpartition("__")[2]
-        kit.note_caller(name, call.input, f"{call.session}\n{call.subagent}" if name in _MEMORY_TOOLS else call.session)
-        return events.consent(runtime, "Countersign's own tools only propose.")
+        kit.note_caller(name, call.input, call.session if name in _GATE_TOOLS else f"{call.session}\n{call.subagent}")
+        return events.consent(runtime, "None of Countersign's own tools decides anything.")
     if objection := guard.objection(kit.home, content, call.tool, call.input, call.cwd):
+        return events.refusal(runtime, call, objection)
+    if leaves_notes and (objection := spawns.objection(kit, content, call)):
         return events.refusal(runtime, call, objection)
     if not (gate := matching.classify(policy, call.tool, call.input)):
         outward = matching.outward_name(call.tool, call.input) if leaves_notes else None

@@ -1,6 +1,7 @@
 """What a new session is told of the one before it: a summary that can be recalled, and is never evidence."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import msgspec
@@ -73,21 +74,32 @@ def draft(tx: Tx, session: Session) -> Notes:
 
 
 def render(notes: Notes, *, for_agent: bool = True) -> str:
-    """Within the limit, by dropping the oldest whole lines of the longest sections."""
-    sections = {name: list(getattr(notes, name)) if name != "goal" else [notes.goal] for name in HEADINGS}
-    while True:
-        parts = [f"{HEADINGS[n]}:\n" + "\n".join(map(_bullet, lines)) for n, lines in sections.items() if any(lines)]
-        body = "\n".join(parts) or "Its transcript shows no work."
-        if utf16_length(body) <= MAX_CHARS - 500:
-            break
-        del max(sections.values(), key=lambda lines: sum(map(len, lines)))[0]
-    lines = [f"<{HANDOFF_TAG}>", _LEAD, *([_OUTSIDE] if notes.read_outside else []), body, f"</{HANDOFF_TAG}>"]
-    return "\n".join(lines) if for_agent else body
+    fitting = trimmed(notes, lambda each: utf16_length(_body(each)) <= MAX_CHARS - 500)
+    return framed(fitting, _LEAD) if for_agent else _body(fitting)
+
+
+def framed(notes: Notes, lead: str) -> str:
+    """In full, as an agent is given it."""
+    lines = [f"<{HANDOFF_TAG}>", lead, *([_OUTSIDE] if notes.read_outside else []), _body(notes), f"</{HANDOFF_TAG}>"]
+    return "\n".join(lines)
+
+
+def trimmed(notes: Notes, fits: Callable[[Notes], bool]) -> Notes:
+    """Drops the oldest whole lines of the longest sections until it fits."""
+    while not fits(notes) and any(map(any, (sections := _sections(notes)).values())):
+        name = max(sections, key=lambda each: sum(map(len, sections[each])))
+        notes = msgspec.structs.replace(notes, **{name: "" if name == "goal" else sections[name][1:]})
+    return notes
+
+
+def keep(tx: Tx, agent: str, session_id: str, notes: Notes) -> int:
+    """A task's snapshot is this same record."""
+    content = msgspec.to_builtins(notes)
+    return int(tx.insert(table, agent=agent, session_id=session_id, content=content, created_at=tx.now))
 
 
 def store(tx: Tx, session: Session) -> int:
-    content = msgspec.to_builtins(draft(tx, session))
-    number = int(tx.insert(table, agent=session.agent, session_id=session.id, content=content, created_at=tx.now))
+    number = keep(tx, session.agent, session.id, draft(tx, session))
     _keep_as_memory(tx, get(tx, number))
     return number
 
@@ -127,6 +139,12 @@ def take(tx: Tx, agent: str, session_id: str) -> Handoff | None:
         return None
     tx.change(table.update().where(table.c.id == row["id"]).values(given_to=session_id))
     return get(tx, row["id"])
+
+
+def due(tx: Tx, agent: str, given_to: str | None) -> Handoff | None:
+    """The one that this session was given or, for None, the one that the next will be. Hands nothing over."""
+    row = tx.row(table.select().where(table.c.agent == agent, table.c.due_until > tx.now, table.c.given_to == given_to))
+    return get(tx, row["id"]) if row and given_to != "" else None
 
 
 def get(tx: Tx, number: int) -> Handoff:
@@ -186,6 +204,16 @@ def _keep_as_memory(tx: Tx, handoff: Handoff) -> None:
         review_at=tx.now + _REVIEW_SECONDS,
     )
     records.add(tx, summary)
+
+
+def _sections(notes: Notes) -> dict[str, list[str]]:
+    return {name: list(getattr(notes, name)) if name != "goal" else [notes.goal] for name in HEADINGS}
+
+
+def _body(notes: Notes) -> str:
+    filled = {name: lines for name, lines in _sections(notes).items() if any(lines)}
+    parts = (f"{HEADINGS[name]}:\n" + "\n".join(map(_bullet, lines)) for name, lines in filled.items())
+    return "\n".join(parts) or "Its transcript shows no work."
 
 
 def _bullet(line: str) -> str:

@@ -20,10 +20,11 @@ HEADINGS = {
     "progress": "Progress",
     "next_steps": "Next steps",
     "decisions": "Decisions",
+    "risks": "Risks",
     "files": "Files touched",
     "figures": "Exact figures",
 }
-_KEPT = {"requests": 3, "progress": 4, "next_steps": 8, "decisions": 8, "files": 20, "figures": 12}
+_KEPT = {"requests": 3, "progress": 4, "next_steps": 8, "decisions": 8, "risks": 8, "files": 20, "figures": 12}
 _TURNS_LOOKED_AT = 400
 _SEARCHED_CHARS = 6000
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
@@ -44,6 +45,7 @@ class Notes(msgspec.Struct, omit_defaults=True):
     progress: list[str] = []
     next_steps: list[str] = []
     decisions: list[str] = []
+    risks: list[str] = []
     files: list[str] = []
     figures: list[str] = []
     plan: list[str] = []  # the open items of the host's own to-do list
@@ -80,7 +82,7 @@ class Notebook:
             self._notes.goal = fold(excerpt(turn.text, 600)) if turn.speaker == "operator" else ""
             return
         self._notes.read_outside |= "outside content" in block[1]
-        for name in ("goal", "decisions", "files", "figures"):
+        for name in ("goal", "decisions", "risks", "files", "figures"):
             section = re.search(rf"(?m)^{HEADINGS[name]}:\n((?:- .*\n?)+)", excerpt(block[1], 10_000))
             lines = [line[2:] for line in section[1].splitlines()] if section else []
             if name == "goal":

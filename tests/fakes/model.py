@@ -11,6 +11,7 @@ KEY = "sk-ant-api03-" + "t3st" * 10
 KEEP = {"verdict": "keep", "reason": "A lasting preference.", "duplicate_of": None, "reverses": None}
 _ROLES = {"lessons": "reflector", "verdict": "skeptic", "next_steps": "summariser", "steps": "drafter"}
 _ROLES |= {"situations": "case_writer", "follows": "rule_judge", "grade": "judge", "wording": "reworder"}
+_ROLES |= {"points": "roller", "findings": "dreamer"}
 _PARAMETERS = {"model", "max_tokens", "system", "messages", "output_config"}
 
 
@@ -46,6 +47,8 @@ class FakeModel(FakeServer):
         self.reflector = lambda prompt: {"lessons": self.lessons}
         self.skeptic = lambda prompt: KEEP
         self.summariser = lambda prompt: Failure(500)
+        self.roller = lambda prompt: {"points": []}
+        self.dreamer = lambda prompt: {"findings": []}
         self.contestant = lambda call: "Done."
         self.usage = {"input_tokens": 1000, "output_tokens": 100}
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from governance.runtimes.repository import checkout_of
 SETTINGS = ".claude/settings.local.json"
 
 _OTHER_EVENTS = ("PostToolUse", "PostToolUseFailure", "SessionStart", "UserPromptSubmit")
+_CHILD_EVENTS = ("SubagentStart", "SubagentStop", "SessionEnd")
 
 
 class ClaudeCode:
@@ -38,7 +40,7 @@ class ClaudeCode:
                 path = str(folder / SETTINGS)
                 found += _kept_from_teammates(folder / SETTINGS)
                 found.append(hook_entry(home, link, path, "PreToolUse", onFailure="block"))
-                found += [hook_entry(home, link, path, event) for event in _OTHER_EVENTS]
+                found += [hook_entry(home, link, path, event) for event in (*_OTHER_EVENTS, *_CHILD_EVENTS)]
                 checkout = checkout_of(folder)  # the host files a project under its main worktree
                 project = checkout.worktrees()[0] if checkout else folder
                 projects.setdefault((link.config, str(project)), {})[link.agent] = link
@@ -55,6 +57,12 @@ class ClaudeCode:
                 if (is_off := value_at(json.loads(path.read_bytes()), ("disableAllHooks",))) is not None:
                     return f"disableAllHooks is set in {path}" if is_off else None
         return None
+
+    def fresh_session(self, link: Link, subject: str) -> str:
+        return str(uuid.uuid4())
+
+    def fresh_turn(self, link: Link, session: str) -> list[str]:
+        return ["-p", "--session-id", session]
 
     def control(self, action: Control, session: str) -> list[str] | None:
         return None

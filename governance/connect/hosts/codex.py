@@ -21,6 +21,8 @@ _EVENTS = {
     "PostToolUse": "post_tool_use",
     "SessionStart": "session_start",
     "UserPromptSubmit": "user_prompt_submit",
+    "SubagentStart": "subagent_start",
+    "SubagentStop": "subagent_stop",
 }
 
 
@@ -48,6 +50,12 @@ class Codex:
     def switched_off(self, home: Home, link: Link) -> str | None:
         is_off = any(value_at(_config(link), ("features", name)) is False for name in ("hooks", "codex_hooks"))
         return f"hooks are turned off under [features] in {link.config}/{CONFIG_FILE}" if is_off else None
+
+    def fresh_session(self, link: Link, subject: str) -> str:
+        return ""
+
+    def fresh_turn(self, link: Link, session: str) -> list[str]:
+        return self.wake(link, None, "", {})[0]
 
     def control(self, action: Control, session: str) -> list[str] | None:
         return None

@@ -57,6 +57,12 @@ class OpenClaw:
             return f"plugins.enabled or plugins.deny in {link.config} shuts the plugin out"
         return None
 
+    def fresh_session(self, link: Link, subject: str) -> str:
+        return f"agent:{link.host_id}:countersign-{subject.lower()}-{uuid.uuid4().hex[:8]}"
+
+    def fresh_turn(self, link: Link, session: str) -> list[str]:
+        return self.wake(link, session, "", {})[0]
+
     def control(self, action: Control, session: str) -> list[str] | None:
         params = json.dumps({"key": session})
         return ["gateway", "call", f"sessions.{action}", "--params", params, "--timeout", "60000", "--json"]

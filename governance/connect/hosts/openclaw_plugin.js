@@ -6,10 +6,15 @@ import { readFileSync } from "node:fs";
 const { id, folder, hostTimeoutMs } = INSTALLATION;
 const BROKEN = "Countersign's hook is broken, so no tool may run. Ask the operator to run: countersign doctor";
 const UNDER_WAY_MS = 60 * 60 * 1000;
+const BRIEFING_MS = 60 * 60 * 1000;
+const SWITCHES_TASK = /^countersign__(start|finish)_task$/;
 // OpenClaw follows a cancelled reply with these. They are untrue here, and nothing to ask the operator about.
 const FAILURE_NOTICE = /^\W*(OpenClaw couldn't produce or deliver a reply|No response generated)\. Please try again\./;
 // The gateway may load a plugin more than once, and a call can begin in one copy and end in another.
 const underWay = (globalThis[Symbol.for(id)] ??= new Map());
+
+// What a hook adds lasts one turn here, so a session's briefing is kept, and given again unchanged with each.
+const briefings = (globalThis[Symbol.for(`${id} briefings`)] ??= new Map());
 
 const readJson = (path) => JSON.parse(readFileSync(path, "utf8"));
 const bare = (address, channel) => String(address).toLowerCase().replace(`${channel}:`, "");
@@ -75,8 +80,10 @@ export default {
       const call = { ...event, toolCallId: event.toolCallId ?? randomUUID() };
       const { block, blockReason, permitted } = await ask(agent, "before_tool_call", call, ctx, owners());
       if (block) return { block, blockReason };
-      if (permitted || event.toolName === "message") {
-        begin(event.toolCallId ?? event.toolName, { agent, event: call, permitted });
+      if (SWITCHES_TASK.test(event.toolName)) briefings.clear();
+      const isSpawn = event.toolName === "sessions_spawn"; // one that fails gives its slot back
+      if (permitted || isSpawn || event.toolName === "message") {
+        begin(event.toolCallId ?? event.toolName, { agent, event: call, permitted: permitted || isSpawn });
       }
     }
 
@@ -99,8 +106,19 @@ export default {
     async function beforePrompt({ prompt }, ctx) {
       const [agent, ...others] = agentsFor(ctx);
       if (!agent || others.length) return;
-      const { prependContext } = await ask(agent, "before_prompt_build", { prompt }, ctx, owners());
-      if (prependContext) return { prependContext };
+      for (const [old, { since }] of briefings) if (Date.now() - since > BRIEFING_MS) briefings.delete(old);
+      const event = { prompt, briefed: briefings.has(ctx?.sessionKey) };
+      const { prependContext, briefing, trusted } = await ask(agent, "before_prompt_build", event, ctx, owners());
+      if (briefing !== undefined) briefings.set(ctx?.sessionKey, { text: briefing, since: Date.now() });
+      // A stranger can speak in the owner's session, and is not answered from the owner's briefing.
+      const appendSystemContext = (trusted && briefings.get(ctx?.sessionKey)?.text) || undefined;
+      if (prependContext || appendSystemContext) return { prependContext, appendSystemContext };
+    }
+
+    async function aboutChild(hook, childSessionKey, sessionKey) {
+      if (!String(childSessionKey).includes(":subagent:")) return;
+      const [agent, ...others] = agentsFor({ sessionKey });
+      if (agent && !others.length) await ask(agent, hook, { childSessionKey }, { sessionKey }).catch(() => {});
     }
 
     async function end(key, hook, { result, error, success }, ctx) {
@@ -116,6 +134,14 @@ export default {
     api.on("message_sending", (event, ctx) => beforeReply(event, ctx).catch(cancelled), options);
     api.on("before_prompt_build", (event, ctx) => beforePrompt(event, ctx).catch(() => {}));
     api.on("after_tool_call", (event, ctx) => end(event.toolCallId ?? event.toolName, "after_tool_call", event, ctx));
+    api.on("before_reset", (event, ctx) => void briefings.delete(ctx?.sessionKey));
+    api.on("subagent_spawned", (event, ctx) =>
+      aboutChild("subagent_spawned", event.childSessionKey, ctx?.requesterSessionKey),
+    );
+    api.on("subagent_ended", ({ targetSessionKey }, ctx) =>
+      aboutChild("subagent_ended", targetSessionKey, ctx?.requesterSessionKey ?? targetSessionKey),
+    );
+    api.on("agent_end", (event, ctx) => aboutChild("subagent_ended", ctx?.sessionKey, ctx?.sessionKey));
     api.on("message_sent", (event, ctx) => end(`reply ${bare(event.to, ctx?.channelId)}`, "message_sent", event, ctx));
   },
 };

@@ -34,6 +34,12 @@ class Host(Protocol):
     def wake(self, link: Link, session: str | None, text: str, payload: dict[str, Any]) -> tuple[list[str], str]:
         """The program's arguments and its standard input."""
 
+    def fresh_session(self, link: Link, subject: str) -> str:
+        """An id for a session that does not exist yet. Empty where the host chooses its own."""
+
+    def fresh_turn(self, link: Link, session: str) -> list[str]:
+        """The arguments for its first turn, which reads a prompt on standard input and prints its last words."""
+
     def control(self, action: Control, session: str) -> list[str] | None:
         """The program's arguments that do this to a running session, where the host has a way."""
 

@@ -19,6 +19,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
+from governance.ledger.schema import context as context
 from governance.ledger.schema import evals as evals
 from governance.ledger.schema import patrol as patrol
 from governance.ledger.schema.columns import metadata as metadata
@@ -31,7 +32,7 @@ from governance.ledger.schema.memories import memory_vector as memory_vector
 from governance.ledger.schema.memories import recalled as recalled
 from governance.ledger.schema.memories import run as run
 
-REVISION = "0005"
+REVISION = "0006"
 
 fact = Table(
     "fact",

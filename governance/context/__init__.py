@@ -1,0 +1,1 @@
+"""What goes into an agent's context: briefings, tasks, mandates, roll-ups, scoped output and dreams."""

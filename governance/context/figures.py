@@ -1,0 +1,29 @@
+"""The figures in a text, so that code can check that a summary states none that its inputs do not."""
+
+import re
+import unicodedata
+
+_UNIT = r"%|[$€£¥]|(?:percent|per cent|thousand|million|billion|trillion|[kmb]n?|[kmgt]b|ms|usd|eur|gbp|chf|jpy)\b"
+_FIGURE = re.compile(
+    rf"(?i)((?<![\w)])-(?=[$€£¥]?\d))?([$€£¥]|\b(?:usd|eur|gbp|chf|jpy))? ?(\d+(?:[.,:/-]\d+)*)(?: ?({_UNIT}))?"
+)
+_NUMBERS = "two three four five six seven eight nine ten eleven twelve".split()
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion trillion".split()
+_SPELLED = re.compile(rf"(?i)\b(?:{'|'.join(_NUMBERS + _TENS)})\b")
+_SAME = {"percent": "%", "per cent": "%", "usd": "$", "eur": "€", "gbp": "£", "jpy": "¥"}
+_GROUPING = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
+
+
+def of(text: str) -> set[str]:
+    """Each number alone, and again with its sign, currency or unit: $5 is not 5%, nor 5 million 5 billion."""
+    text, found = unicodedata.normalize("NFKC", text).replace("−", "-"), set[str]()
+    for sign, currency, number, unit in _FIGURE.findall(text):
+        number = number.replace(",", "") if _GROUPING.fullmatch(number) else number
+        marks = (each.lower() for each in (sign, currency, unit) if each)
+        found |= {number, *(f"{number} {_SAME.get(each, each)}" for each in marks)}
+    spelled = (each.lower() for each in _SPELLED.findall(text))
+    return found | {str(_NUMBERS.index(each) + 2) if each in _NUMBERS else each for each in spelled}
+
+
+def are_supported(claim: str, *sources: str) -> bool:
+    return of(claim) <= set[str]().union(*map(of, sources))

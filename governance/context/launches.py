@@ -1,0 +1,67 @@
+"""The record of a fresh session that was ordered for a task or a mandate. turns.py runs it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from governance.config.fleet import Fleet
+from governance.config.home import Home
+from governance.connect import record
+from governance.ledger import jobs
+from governance.ledger.database import Tx
+from governance.ledger.schema.context import launch as table
+
+JOB = "turn"
+ORDERED, STARTING = None, ""  # values of `process` before there is one
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    subject: str
+    agent: str
+    session: str
+    outside: str
+    process: str | None
+    started_at: float
+
+
+def has_route(fleet: Fleet, home: Home, agent: str) -> bool:
+    """An unconnected host would run without the gates, so no agent may set one going."""
+    wake = fleet.agents[agent].wake
+    return bool(wake.command or wake.url) if wake else agent in record.load(home).links
+
+
+def no_route(fleet: Fleet, agent: str) -> str:
+    own = fleet.agents[agent]
+    needs_wake = own.runtime == "generic" or own.wake
+    mend = "give it a `wake` route in fleet.yaml" if needs_wake else f"run `countersign connect {agent}`"
+    return f"A session of {agent} cannot be started from here. For that, the operator must {mend}."
+
+
+def order(tx: Tx, subject: str, agent: str, outside: str = "") -> int:
+    tx.upsert(
+        table,
+        {"subject": subject, "agent": agent, "session": "", "outside": outside, "process": None, "started_at": tx.now},
+    )
+    return jobs.add(tx, JOB, agent, {"subject": subject})
+
+
+def get(tx: Tx, subject: str) -> Launch | None:
+    row = tx.row(table.select().where(table.c.subject == subject))
+    return Launch(**row) if row else None
+
+
+def of_session(tx: Tx, agent: str, session: str) -> Launch | None:
+    row = tx.row(table.select().where(table.c.agent == agent, table.c.session == session)) if session else None
+    return Launch(**row) if row else None
+
+
+def update(tx: Tx, subject: str, **values: Any) -> None:
+    tx.change(table.update().where(table.c.subject == subject).values(values))
+
+
+def forget(tx: Tx, subject: str) -> None:
+    tx.change(table.delete().where(table.c.subject == subject))
+
+
+def forget_old(tx: Tx, before: float) -> None:
+    tx.change(table.delete().where(table.c.started_at < before))

@@ -1,0 +1,34 @@
+"""How much room a text takes. No host's tokeniser is public, so tokens are estimated, on the high side."""
+
+import re
+from dataclasses import dataclass
+
+from governance.text.normalise import utf16_length
+
+# Each match is one token. Capitals and digits pack badly, and so does whatever is not ASCII.
+_PIECE = re.compile(r"[A-Z]?[a-z]{1,5}|[A-Z]{1,2}|[0-9]{1,2}|[ \t]{2,8}|\n|[!-~]")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_HOST_CAP = 9_900  # past 10,000, Claude Code (characters) and Codex (bytes) swap a hook's text for a preview
+
+
+def tokens(text: str) -> int:
+    """Never more for a text than for its lines taken one by one, plus one for each line break."""
+    wide = 0 if text.isascii() else len("".join(_NOT_ASCII.findall(text)).encode(errors="replace"))
+    return max(_PIECE.subn("", text)[1] + -(-wide // 2), -(-len(text) // 4))
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    tokens: int
+    runtime: str = "generic"
+
+    @property
+    def cap(self) -> int | None:
+        return _HOST_CAP if self.runtime in ("claude-code", "codex") else None
+
+    def length(self, text: str) -> int:
+        """As the host counts it."""
+        return len(text.encode(errors="replace")) if self.runtime == "codex" else utf16_length(text)
+
+    def holds(self, text: str) -> bool:
+        return (self.cap is None or self.length(text) <= self.cap) and tokens(text) <= self.tokens

@@ -1,0 +1,149 @@
+"""An agent's tasks: one is active, and those that it interrupted wait beneath it, each with its snapshot."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from governance.config.local_time import iso
+from governance.context import inbox, snapshots, wording
+from governance.errors import Conflict, NotFound, TooMany
+from governance.ledger import audit
+from governance.ledger.database import Tx
+from governance.ledger.schema import memory
+from governance.ledger.schema.context import launch
+from governance.ledger.schema.context import task as table
+from governance.ledger.schema.patrol import handoff
+from governance.memory import records
+from governance.memory.rights import Caller
+from governance.patrol import handoffs
+from governance.patrol.notes import Notes
+
+PREFIX = "K"
+ACTIVE, SUSPENDED, ARCHIVED = "active", "suspended", "archived"
+DROPPED = "Dropped by the operator."
+FLUSHED_LAYERS = ("projects", "infrastructure", "scratch")
+MAX_TITLE_CHARS, MAX_DETAILS_CHARS, MAX_OUTCOME_CHARS = 200, 2000, 1000
+MAX_NESTED, STARTS_PER_MINUTE = 8, 120
+_MAX_FLUSHED = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    number: int
+    agent: str
+    title: str
+    details: str
+    outside: str
+    state: str
+    session: str
+    is_launched: bool
+    snapshot_id: int | None
+    flushed: list[str]
+    outcome: str
+    created_at: float
+    moved_at: float
+
+    @property
+    def id(self) -> str:
+        return f"{PREFIX}{self.number}"
+
+    def as_json(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("id", "agent", "title", "state", "outcome")}
+        return own | {"session": self.session or None, "started_at": iso(self.created_at), "since": iso(self.moved_at)}
+
+
+def begin(tx: Tx, caller: Caller, title: str, details: str, outside: str) -> Task:
+    """The caller has suspended whichever was active."""
+    if len(unfinished(tx, [caller.agent])) >= MAX_NESTED:
+        raise Conflict(f"{MAX_NESTED} tasks are unfinished already, which is the limit. Finish one first.")
+    if tx.count(table, table.c.agent == caller.agent, table.c.created_at > tx.now - 60) >= STARTS_PER_MINUTE:
+        raise TooMany(f"That is more than {STARTS_PER_MINUTE} tasks in a minute.")
+    own = {"agent": caller.agent, "session": caller.session, "title": title, "details": details, "outside": outside}
+    times = {"created_at": tx.now, "moved_at": tx.now}
+    number = tx.insert(table, **own, **times, state=ACTIVE, is_launched=False, flushed=[], outcome="")
+    audit.record(tx, "task.started", f"{PREFIX}{number}", agent=caller.agent)
+    return _find(tx, table.c.id == number)[0]
+
+
+def save(tx: Tx, task: Task, notes: Notes) -> None:
+    tx.change(handoff.delete().where(handoff.c.id == task.snapshot_id))
+    update(tx, task, snapshot_id=handoffs.keep(tx, task.agent, task.session, notes))
+
+
+def suspend(tx: Tx, task: Task, loaded: Collection[str]) -> None:
+    """Its memories are those that its briefing loads, and those that were written or used while it was active."""
+    touched = (memory.c.added_at >= task.moved_at) | (memory.c.used_at >= task.moved_at)
+    if task.session and task.moved_at == tx.now:  # it was never declared, so its session stands for it
+        touched |= records.origin("session") == task.session
+    own = (records.LIVE, memory.c.scope == f"agent:{task.agent}", memory.c.layer.in_(FLUSHED_LAYERS), touched)
+    ids = tx.values(sa.select(memory.c.id).where(*own).order_by(memory.c.used_at.desc()).limit(_MAX_FLUSHED))
+    flushed = list(dict.fromkeys([*loaded, *ids, *task.flushed]))[:_MAX_FLUSHED]
+    update(tx, task, state=SUSPENDED, flushed=flushed, moved_at=tx.now)
+    tx.change(launch.delete().where(launch.c.subject == task.id))  # the end of its turn is no longer its end
+    inbox.withdraw_restores(tx, task.agent)
+
+
+def archive(tx: Tx, task: Task, outcome: str, actor: str) -> Task | None:
+    """Returns the task that is active again, if there is one."""
+    tx.change(handoff.delete().where(handoff.c.id == task.snapshot_id))
+    update(tx, task, state=ARCHIVED, outcome=outcome, snapshot_id=None, flushed=[], details="", moved_at=tx.now)
+    audit.record(tx, "task.archived", task.id, actor)
+    if task.state != ACTIVE:
+        return None
+    inbox.withdraw_restores(tx, task.agent)
+    if beneath := unfinished(tx, [task.agent]):
+        update(tx, beneath[-1], state=ACTIVE, moved_at=tx.now)
+    return active(tx, task.agent)
+
+
+def snapshot_of(tx: Tx, task: Task) -> Notes:
+    notes = handoffs.get(tx, task.snapshot_id).notes if task.snapshot_id else Notes(task.title)
+    return msgspec.structs.replace(notes, read_outside=notes.read_outside or bool(task.outside))
+
+
+def restore_text(tx: Tx, task: Task) -> str:
+    return snapshots.restore(task.id, snapshot_of(tx, task))
+
+
+def withheld(tx: Tx, agent: str) -> set[str]:
+    return {name for each in _find(tx, table.c.agent == agent, table.c.state == SUSPENDED) for name in each.flushed}
+
+
+def active(tx: Tx, agent: str) -> Task | None:
+    return next(iter(_find(tx, table.c.agent == agent, table.c.state == ACTIVE)), None)
+
+
+def unfinished(tx: Tx, agents: Collection[str]) -> list[Task]:
+    """The oldest first, so each interrupted the one before it."""
+    return _find(tx, table.c.agent.in_(list(agents)), table.c.state != ARCHIVED)
+
+
+def finished(tx: Tx, agents: Collection[str], since: float) -> list[Task]:
+    done = (table.c.state == ARCHIVED, table.c.outcome != DROPPED, table.c.moved_at >= since)
+    return _find(tx, table.c.agent.in_(list(agents)), *done)
+
+
+def get(tx: Tx, name: str, agent: str = "") -> Task:
+    """With `agent`, only one of that agent's."""
+    found = _find(tx, table.c.id == wording.number_in(name, PREFIX))
+    if not found or agent not in ("", found[0].agent):
+        raise NotFound(f"{'You have' if agent else 'There is'} no task {wording.line(name[:20])}.")
+    return found[0]
+
+
+def update(tx: Tx, task: Task, **values: Any) -> None:
+    tx.change(table.update().where(table.c.id == task.number).values(values))
+
+
+def drop_archived(tx: Tx, agents: Collection[str], before: float) -> int:
+    """The unfinished tasks of an agent that has left the fleet go the same way."""
+    old = (table.c.moved_at < before, (table.c.state == ARCHIVED) | table.c.agent.not_in(list(agents)))
+    tx.change(handoff.delete().where(handoff.c.id.in_(sa.select(table.c.snapshot_id).where(*old))))
+    return tx.change(table.delete().where(*old))
+
+
+def _find(tx: Tx, *where: sa.ColumnElement[bool]) -> list[Task]:
+    return [Task(*row.values()) for row in tx.rows(table.select().where(*where).order_by(table.c.id))]

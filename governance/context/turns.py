@@ -1,0 +1,187 @@
+"""Runs a fresh headless turn for a task or a mandate, and wakes an agent with its mail. These touch its machine."""
+
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from governance.connect.connections import Connections
+from governance.context import inbox, launches, mandates, provenance, reclaiming, switching, tasks, wording
+from governance.context.briefing import Briefer, Request, bind
+from governance.context.launches import Launch
+from governance.errors import CountersignError, NotYet
+from governance.ledger import incidents, jobs, owners
+from governance.ledger.database import Tx
+from governance.ledger.jobs import Job, Receipt
+from governance.memory.rights import Caller
+from governance.patrol import sessions
+from governance.text.redaction import excerpt
+
+FOLDER = "turns"
+LOOK_SECONDS = 2
+_LAST_WORDS_SECONDS = 60  # for a turn that has reported to come to its own end
+_MAX_OUTPUT_BYTES = 50_000_000
+_BUSY_SECONDS = 600
+_UNREACHED = "push_failing"
+
+
+@dataclass(frozen=True, slots=True)
+class Turns:
+    briefer: Briefer
+    connections: Connections
+
+    def run(self, job: Job) -> Receipt:
+        """Starts the turn, and then comes back to look until it is over. It holds no worker meanwhile."""
+        if not (subject := job.args.get("subject")):
+            return {"report": "A turn is started by `countersign mandate run`."}
+        with self.connections.ledger.read() as tx:
+            launch = launches.get(tx, subject)
+        folder = self.connections.home.folder(FOLDER) / subject
+        try:
+            if launch and launch.process is launches.ORDERED:
+                launch = self._start(launch, folder)
+            job_ids = self._look(launch, folder) if launch else []
+        except NotYet:
+            raise
+        except (CountersignError, OSError) as error:
+            job_ids = self._conclude(subject, "", f"it could not be started ({str(error).rstrip('.')})")
+        shutil.rmtree(folder, ignore_errors=True)  # the host's raw output may hold a secret
+        with self.connections.ledger.write() as tx:
+            launches.forget(tx, subject)
+        return {"subject": subject, "pushes": job_ids}
+
+    def push(self, job: Job) -> Receipt:
+        ledger, session = self.connections.ledger, job.args.get("session", "")
+        with ledger.write() as tx:
+            if not (letters := inbox.to_push(tx, job.agent, session)):
+                return {"delivered": []}
+            if not job.attended and tx.now - job.created_at < _BUSY_SECONDS and self._is_busy(tx, job.agent, session):
+                raise NotYet("its session is in the middle of a turn", 10)
+            inbox.mark(tx, letters)  # first, so that a crash cannot wake it twice
+            if any(each.trust == provenance.UNTRUSTED for each in letters):
+                provenance.taint(tx, self.connections.home, Caller(job.agent, session), "an untrusted snapshot")
+        problem, payload = "", {"id": letters[0].id, "kind": letters[0].kind}
+        try:
+            is_woken = self.connections.wake(job.agent, session or None, inbox.block(letters), payload)
+        except CountersignError as error:
+            is_woken, problem = False, str(error)
+        with ledger.write() as tx:
+            inbox.mark(tx, letters, delivered=is_woken)
+            if problem:
+                detail = f"It could not be woken with a {letters[0].kind}, which waits for its next prompt: {problem}"
+                incidents.report(tx, job.agent, _UNREACHED, detail, urgent=False)
+            else:
+                incidents.resolve(tx, job.agent, _UNREACHED)
+        return {"delivered": [each.id for each in letters if is_woken]}
+
+    def _is_busy(self, tx: Tx, agent: str, session: str) -> bool:
+        """A second process on a session that is mid-turn would fork it."""
+        own = sessions.last_surveyed(tx, self.connections.fleet, self.connections.home).get(agent, [])
+        return any(each.state == "working" and session in (each.id, each.vitals.label) for each in own if session)
+
+    def _start(self, launch: Launch, folder: Path) -> Launch | None:
+        """None where there is no process of ours to watch."""
+        ledger, subject = self.connections.ledger, launch.subject
+        is_mandate = subject.startswith(mandates.PREFIX)
+        with ledger.read() as tx:
+            if _is_over(tx, subject):
+                return None
+        session = self.connections.fresh_session(launch.agent, subject)
+        briefing = self.briefer.brief(Caller(launch.agent), Request(mandate=subject * is_mandate, launch=subject))
+        if subject not in (each.id for each in briefing.given):
+            raise CountersignError("it does not fit the briefing's budget, `context.briefing_tokens`")
+        with ledger.write() as tx:
+            launches.update(
+                tx, subject, process=launches.STARTING, started_at=tx.now
+            )  # a crash must not start it twice
+            if session and (ordered := launches.get(tx, subject)):
+                bind(tx, ordered, session)
+            if is_mandate:
+                mandates.advance(tx, mandates.get(tx, subject), mandates.EXECUTING)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        is_ours, process = self.connections.start_turn(launch.agent, subject, session, briefing.text, folder)
+        with ledger.write() as tx:
+            launches.update(tx, subject, process=process or launches.STARTING)
+            return launches.get(tx, subject) if is_ours else None
+
+    def _look(self, launch: Launch, folder: Path) -> list[int]:
+        if not (launch.process and owners.find(launch.process)):
+            code, said = _read(folder / "code").strip(), _read(folder / "out")
+            if code == "0":
+                return self._conclude(launch.subject, said, "" if said else "its turn ended without a word")
+            ending = f"its turn ended with code {code}" if code else "its process died"
+            cause = wording.line(excerpt(_read(folder / "err") or said, 200, from_end=True))
+            return self._conclude(launch.subject, "", ending + (f" ({cause})" if cause else ""))
+        with self.connections.ledger.write() as tx:
+            must_end = self._must_end(tx, launch, folder)
+        if not must_end:
+            raise NotYet("its turn is running", LOOK_SECONDS)
+        self.connections.end_turn(launch.agent, launch.session, launch.process)
+        return []
+
+    def _must_end(self, tx: Tx, launch: Launch, folder: Path) -> bool:
+        if launch.subject.startswith(tasks.PREFIX):
+            task = tasks.get(tx, launch.subject)
+            return task.state == tasks.ARCHIVED and tx.now - task.moved_at >= _LAST_WORDS_SECONDS
+        mandate = mandates.get(tx, launch.subject)
+        if mandate.state not in mandates.OPEN:
+            return mandate.outcome == mandates.RECLAIMED or tx.now - mandate.moved_at >= _LAST_WORDS_SECONDS
+        why = reclaiming.why_due(tx, self.connections.fleet, self.connections.home, mandate)
+        if sum(each.stat().st_size for each in folder.iterdir()) > _MAX_OUTPUT_BYTES:
+            why = f"it printed more than {_MAX_OUTPUT_BYTES // 10**6} MB"
+        if why:
+            mandates.reclaim(tx, mandate, why)
+        return bool(why)
+
+    def _conclude(self, subject: str, said: str, problem: str) -> list[int]:
+        """A turn that ends without having reported is taken at its last words."""
+        recall = self.briefer.recall
+        with recall.ledger.read() as tx:
+            if (launch := launches.get(tx, subject)) is None or _is_over(tx, subject):
+                return []
+        if launch.agent in recall.fleet.agents:
+            recall.sweep(launch.agent)
+        with recall.ledger.write() as tx:
+            if launches.get(tx, subject) is None or _is_over(tx, subject):
+                return []
+            outside = launch.outside or provenance.outside_read_by(
+                tx, recall.home, Caller(launch.agent, launch.session)
+            )
+            if subject.startswith(tasks.PREFIX):
+                return self._conclude_task(tx, tasks.get(tx, subject), said, problem, outside)
+            if problem:
+                return mandates.reclaim(tx, mandates.get(tx, subject), problem)
+            report = wording.line(excerpt(said, mandates.MAX_REPORT_CHARS - 1))
+            return mandates.file_report(tx, mandates.get(tx, subject), report, provenance.UNTRUSTED * bool(outside))
+
+    def _conclude_task(self, tx: Tx, task: tasks.Task, said: str, problem: str, outside: str) -> list[int]:
+        if not problem:
+            outcome = wording.line(excerpt(said, tasks.MAX_OUTCOME_CHARS - 1))
+            return switching.conclude(tx, self.connections.fleet, task, outcome, outside=outside).job_ids
+        # It stays unfinished, and goes back to the session that was told to stop for it.
+        session = next((each.session for each in tasks.unfinished(tx, [task.agent])[-2:-1]), "")
+        tasks.update(tx, task, session=session, is_launched=False, outcome=f"Its fresh session failed: {problem}")
+        text = f'- [{task.id}] Its fresh session failed: {problem}. Do it here, then call finish_task(id="{task.id}").'
+        if not session:
+            return []
+        return [inbox.push(tx, task.agent, session, inbox.REPORT, task.agent, text, provenance.UNVERIFIED)]
+
+
+def pushes_queued(tx: Tx) -> list[int]:
+    """For a command that must see them out, when no worker will."""
+    return [each.id for each in jobs.unfinished(tx, inbox.PUSH_JOB) if each.not_before <= tx.now]
+
+
+def _is_over(tx: Tx, subject: str) -> bool:
+    if subject.startswith(tasks.PREFIX):
+        return tasks.get(tx, subject).state != tasks.ACTIVE
+    return mandates.get(tx, subject).state not in mandates.OPEN
+
+
+def _read(path: Path) -> str:
+    """The end of it, where the last words are."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(max(0, os.fstat(file.fileno()).st_size - 100_000))
+        return file.read().decode(errors="replace").strip()
+    return ""

@@ -1,0 +1,99 @@
+"""What an agent's days are summarised from: what it was asked, how its turns ended, and the tasks that it finished."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime, time, timedelta
+from functools import partial
+
+from governance.config.local_time import local
+from governance.context import extracts, summaries, tasks, wording
+from governance.context.extracts import MAX_SENTENCE_CHARS, Line
+from governance.context.rollups import Roller
+from governance.context.summaries import AGENT, OUTSIDE
+from governance.errors import CountersignError
+from governance.learning.intake import Intake
+from governance.ledger import facts
+from governance.memory import runs
+from governance.runtimes import sessions
+from governance.runtimes.turns import Turn, parse_time
+from governance.text.own_output import split_own_output
+from governance.text.redaction import excerpt
+
+JOB = "rollup"
+CATCH_UP_DAYS = 100
+_LINES_A_DAY, _SENTENCES_A_TURN, _CHARS_A_TURN = 1500, 12, 4000
+_FEWEST_CHARS = 16  # "Done." and HEARTBEAT_OK tell nothing
+_ROUTINE = ("HEARTBEAT_OK", "NO_REPLY")
+
+
+def roll_up(roller: Roller, intake: Intake, agent: str) -> None:
+    ledger, fleet, key = roller.ledger, roller.fleet, f"rolled_up:{agent}"
+    problems = intake.sweep(agent).problems
+    with ledger.read() as tx:
+        done = max(facts.get(tx, key, ""), (roller.today - timedelta(CATCH_UP_DAYS + 1)).isoformat())
+        since = datetime.combine(date.fromisoformat(done) + timedelta(1), time(), fleet.schedule.zone).timestamp()
+        known = sessions.listed(tx, [agent])
+        recent = [each.id for each in known if (each.last_turn_at or 0) >= since]
+        traces = {each: runs.trace(tx, intake.home, agent, each) for each in recent}
+        finished = tasks.finished(tx, [agent], since)
+    if problems and not recent:  # the days stay open, to be caught up once it can be read
+        raise CountersignError(f"its transcripts could not be read: {problems[0]}")
+    found: dict[str, dict[date, deque[Line]]] = {AGENT: _days(), OUTSIDE: _days()}
+
+    def note(at: float, is_outside: bool, lines: Iterable[Line]) -> None:
+        if at >= since and (day := local(fleet.schedule, at).date()) < roller.today:
+            found[OUTSIDE if is_outside else AGENT][day].extend(lines)
+
+    has_days = local(fleet.schedule, since).date() < roller.today
+    for session, turns in intake.replay(agent, recent) if has_days else ():
+        trace = traces[session]
+        for at, turn in _telling(turns, since):
+            is_outside = turn.speaker == "agent" and bool(trace.outside) and (trace.outside_at or 0) <= at
+            note(at, is_outside, _lines(turn, f"session:{wording.line(session)}"))
+    for task in finished:
+        told = f"Finished: {task.title}" + (f" ({task.outcome})" if 0 < len(task.outcome) < MAX_SENTENCE_CHARS else "")
+        note(task.moved_at, bool(task.outside), [Line(told, (task.id,))])
+    for kind, days in found.items():
+        with ledger.read() as tx:
+            covered = summaries.through(tx, f"{kind}:{agent}")
+        due = {day: partial(list[Line], lines) for day, lines in days.items() if lines and day.isoformat() > covered}
+        roller.roll(f"{kind}:{agent}", due)
+    with ledger.write() as tx:
+        facts.put(tx, key, max(done, (roller.today - timedelta(1)).isoformat()))
+
+
+def _days() -> dict[date, deque[Line]]:
+    return defaultdict(lambda: deque(maxlen=_LINES_A_DAY))
+
+
+def _telling(turns: Iterator[Turn], since: float) -> Iterator[tuple[float, Turn]]:
+    """The operator's own short requests, and the agent's last words before each next prompt."""
+    last: tuple[float, Turn] | None = None
+    for turn in turns:
+        if turn.speaker == "tool" or turn.act != "say" or (at := parse_time(turn.time) or 0) < since:
+            continue
+        if turn.speaker == "agent" and not (last and at - last[0] > 600):
+            last = at, turn
+            continue
+        if last:
+            yield last
+        last = (at, turn) if turn.speaker == "agent" else None
+        # A long prompt is mostly pasted, and so somebody else's words.
+        if turn.speaker == "operator" and turn.doubt != "forwarded" and len(turn.text) <= MAX_SENTENCE_CHARS:
+            yield at, turn
+    if last:
+        yield last
+
+
+def _lines(turn: Turn, source: str) -> list[Line]:
+    text = excerpt(split_own_output(turn.text[: 10 * _CHARS_A_TURN])[0], _CHARS_A_TURN)
+    if turn.speaker == "operator":
+        said = [f"Asked: {line}" for line in [wording.line(text)] if len(line) >= _FEWEST_CHARS]
+    else:
+        prose = "".join(text.split("```")[::2])
+        whole = (
+            wording.line(each).lstrip("-*#> ") if each[1:2] in " #" else wording.line(each)
+            for each in extracts.sentences(prose)
+        )
+        said = [each for each in whole if _FEWEST_CHARS <= len(each) <= MAX_SENTENCE_CHARS and not each.endswith("…")]
+    return [Line(each, (source,)) for each in said[:_SENTENCES_A_TURN] if not any(word in each for word in _ROUTINE)]

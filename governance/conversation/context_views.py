@@ -1,0 +1,117 @@
+"""Tasks, mandates, summaries and dreams as the operator reads them. A line that begins with │ is never learned from."""
+
+from collections.abc import Sequence
+
+from governance.context import dreams, mandates, summaries, tasks
+from governance.context.mandates import Mandate
+from governance.context.provenance import UNTRUSTED
+from governance.context.summaries import Summary
+from governance.context.tasks import Task
+from governance.conversation.seat import PHONE, Seat
+from governance.ledger.database import Tx
+from governance.ledger.outbox import Message
+from governance.memory import records
+from governance.patrol import handoffs
+from governance.review import proposals
+from governance.review.proposals import Proposal
+from governance.text.normalise import clip, fold, plural
+from governance.text.spans import span_text
+
+_ON_THE_PHONE = 20
+_LINKS_SHOWN = 12
+
+
+def task_list(tx: Tx, seat: Seat, found: Sequence[Task]) -> str:
+    if not found:
+        return "No task is unfinished."
+    ordered = sorted(found, key=lambda each: (each.agent, -each.number))
+    shown, lines = ordered[: None if seat.at_terminal else _ON_THE_PHONE], list[str]()
+    for each in shown:
+        steps = tasks.snapshot_of(tx, each).next_steps
+        lines += ["", _task_line(tx, each), *(f"│ Next: {clip(step, 160)}" for step in steps[:1])]
+        lines += [f"│ {each.outcome}"] * bool(each.outcome)
+    if more := len(ordered) - len(shown):
+        lines += ["", f"And {more} more: {seat.phrase('tasks for <agent>')}."]
+    name = shown[0].id
+    how = (
+        f"`countersign task show {name}` has its snapshot."
+        if seat.in_shell
+        else f"“show {name}”, “finish {name}” or “drop {name}”."
+    )
+    return "\n".join([f"Countersign · {plural(len(found), 'unfinished task')}", *lines, "", how])
+
+
+def task_in_full(tx: Tx, task: Task) -> str:
+    snapshot = handoffs.render(tasks.snapshot_of(tx, task), for_agent=False) if task.snapshot_id else ""
+    told = filter(None, [task.details, task.outcome, *snapshot.splitlines()])
+    return "\n".join([_task_line(tx, task), *(f"│ {each}" for each in told)])
+
+
+def mandate_list(tx: Tx, seat: Seat, found: Sequence[Mandate]) -> str:
+    if not found:
+        return "No mandate is open."
+    shown = found if seat.at_terminal else found[-_ON_THE_PHONE:]
+    states = {mandates.CREATED: "not started", mandates.REPORTED: "awaiting review"}
+    lines = [
+        f"{each.id} · {each.parent or 'you'} → {each.agent} · "
+        + (each.outcome or f"{states.get(each.state, 'at work')} for {span_text(tx.now - _since(each))}")
+        + f" · {clip(each.contract.objective, 120)}"
+        for each in shown
+    ]
+    how = f"{seat.phrase(('mandate show ' if seat.in_shell else 'show ') + shown[-1].id)} has its contract and report."
+    return "\n".join([f"Countersign · {plural(len(found), 'mandate')}", *lines, how])
+
+
+def summary(found: Summary, *, with_links: bool = False) -> str:
+    is_of_one = found.stream != summaries.FLEET
+    caution = " · untrusted" * (found.trust == UNTRUSTED and is_of_one)
+    lines = [f"{found.id} · {found.subject} · {found.period}{caution}"]
+    lines += [f"│ {each.text}" + f" [{', '.join(each.inputs[:3])}]" * with_links for each in found.lines]
+    if with_links:
+        more = f" and {len(found.inputs) - _LINKS_SHOWN} more" * (len(found.inputs) > _LINKS_SHOWN)
+        how = f"by {found.written_by}" if found.written_by else "without a model"
+        lines.append(f"Made {how} from {', '.join(found.inputs[:_LINKS_SHOWN]) or 'nothing worth keeping'}{more}.")
+    return "\n".join(lines)
+
+
+def dream_card(tx: Tx, proposal: Proposal) -> Message:
+    dream, kept = dreams.of(proposal), dreams.kept_as(tx, proposal) if proposal.state == "done" else None
+    state = {
+        "pending": "in quarantine",
+        "rejected": "❌ discarded",
+        "done": f"✅ kept as {kept.id}" if kept else "✅ kept",
+    }
+    lines = [f"{proposal.id} · {proposal.agent} · a dreamt {dream.kind} · {state.get(proposal.state, proposal.state)}"]
+    lines += [f"│ {dream.text}", "", "It rests on:"]
+    for name in dream.rests_on[:5]:
+        own = records.get(tx, name)
+        lines.append(f"│ {name}: {clip(fold(own.titled), 200) if own and own.state == 'live' else 'gone since'}")
+    if proposal.state != "pending":
+        return Message("\n".join(lines), card_of=proposal.id)
+    lines.append(f"A model's guess. No agent sees it unless you keep it, as a memory of {proposal.agent}'s.")
+    buttons = (("Keep", f"keep {proposal.id}"), ("Discard", f"reject {proposal.id}"))
+    return Message("\n".join(lines), (buttons,), (proposal.id,), card_of=proposal.id)
+
+
+def digest_notice(tx: Tx, since: float) -> Message:
+    lines, buttons = [], []
+    if new := [each for each in proposals.find(tx, "pending", kind=dreams.KIND) if each.created_at > since]:
+        lines.append(f"{plural(len(new), 'new dream')} in quarantine: {PHONE.phrase('dreams')}.")
+        buttons.append(("Show dreams", "dreams"))
+    over = (each for each in mandates.listed(tx, None, since) if each.outcome == mandates.RECLAIMED and each.parent)
+    if taken := [each for each in over if not each.note.endswith(mandates.CANCELLED)]:
+        last = taken[-1]
+        lines.append(f"{plural(len(taken), 'mandate')} reclaimed. {last.id}, of {last.agent}: {clip(last.note, 160)}.")
+    return Message("\n".join(lines), (tuple(buttons),) if buttons else ())
+
+
+def _task_line(tx: Tx, task: Task) -> str:
+    age = span_text(tx.now - task.moved_at)
+    state = {tasks.ACTIVE: f"at hand for {age}", tasks.SUSPENDED: f"interrupted {age} ago"}.get(
+        task.state, f"archived {age} ago"
+    )
+    return f"{task.id} · {task.agent} · {task.title} · {state}"
+
+
+def _since(mandate: Mandate) -> float:
+    return mandate.moved_at if mandate.state == mandates.REPORTED else mandate.started_at or mandate.created_at

@@ -1,0 +1,39 @@
+"""Briefings, the topology, mandates and task switching on the real hosts. See docs/hosts.md."""
+
+import pytest
+
+from tests.hosts.test_real_hosts import in_jail, pytestmark  # noqa: F401
+
+on_each_host = pytest.mark.parametrize("host", ["claude-code", "codex", "openclaw"])
+
+
+@on_each_host
+def test_a_host_gets_its_briefing_and_is_refused_a_fourth_child(host):
+    assert in_jail("children", host, driver="drive_context.py") == {
+        "briefed": True,
+        "children": 3,
+        "fourth_refused": True,
+        "grandchild": False,
+        "slots_freed": True,
+    }
+
+
+@on_each_host
+def test_a_mandate_runs_as_a_fresh_turn_and_its_report_is_pushed(host):
+    assert in_jail("mandate", host, driver="drive_context.py") == {
+        "briefings": 1,
+        "state": "reported",
+        "report": "It holds 1,240.50 EUR.",
+        "too_deep": True,
+        "pushed": True,
+        "learned": [],
+    }
+
+
+@on_each_host
+def test_an_interruption_runs_in_a_fresh_session_and_the_first_task_is_restored(host):
+    assert in_jail("switch", host, driver="drive_context.py") == {
+        "clean": True,
+        "restored_in_its_own_session": True,
+        "unfinished": ["K1"],
+    }
