@@ -57,6 +57,13 @@ class Entry(msgspec.Struct, frozen=True):
     id: str = ""
     published_at: float | None = None
 
+    @property
+    def key(self) -> str:
+        """Some feeds give every item the same link, so without an id the title counts too."""
+        content = self.title if self.link and self.title else f"{self.title}\0{self.text}"
+        identity = self.id or f"{self.link}\0{content}\0{'' if self.link else (self.published_at or 0) // 86_400}"
+        return hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:32]
+
 
 def entries_in(text: str) -> list[Entry]:
     """JSON Lines, a list, or an object with `items`."""
@@ -189,10 +196,7 @@ def _store(tx: Tx, fleet: Fleet, name: str, entries: Sequence[Entry]) -> Counter
     per_day = sa.select(table.c.day, sa.func.count().label("n")).where(table.c.feed == name).group_by(table.c.day)
     held, counts = Counter({row["day"]: row["n"] for row in tx.rows(per_day)}), Counter[str]()
     for each in entries:
-        identity = each.id or f"{each.link}\0{each.title or each.text}\0{'' if each.link else each.published_at}"
-        identity += "" if each.id or each.link else each.text
-        key = hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:32]
-        published_at = min(each.published_at or tx.now, tx.now)
+        key, published_at = each.key, min(each.published_at or tx.now, tx.now)
         if tx.change(table.update().where(table.c.feed == name, table.c.key == key).values(seen_at=tx.now)):
             counts["known"] += 1
         elif published_at < tx.now - KEPT_DAYS * 86_400:

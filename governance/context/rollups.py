@@ -1,6 +1,6 @@
 """Rolls a stream up: its days, then its weeks, then its months. Each period is done once, however late."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
