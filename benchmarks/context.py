@@ -20,6 +20,7 @@ from governance.context.feeds import Entry
 from governance.context.sizes import tokens
 from governance.ledger import jobs
 from governance.ledger.database import open_ledger
+from governance.memory import usage
 from governance.memory.notes import Note
 from governance.memory.rights import Caller
 from governance.wiring import Countersign
@@ -84,10 +85,11 @@ def _rig(**context: Any) -> Iterator[Rig]:
         rig.home.fleet_file.write_text(json.dumps(fleet))
         rig.app = Countersign.open(rig.home, open_ledger(rig.home, clock=rig.tick))
         yield rig
+        usage.tally(rig.app.ledger).write(rig.app.ledger)
 
 
 def working_day() -> list[Line]:
-    """Every fourth task is interrupted, and every eighth interruption too, always by work of the same kind."""
+    """Every fourth task is interrupted, and every eighth interruption too, always by a question on that very work."""
     with _rig() as rig:
         switcher, caller, sizes = rig.app.context.switcher, Caller("scout"), list[int]()
         marks: dict[int, list[str]] = {}
@@ -100,11 +102,13 @@ def working_day() -> list[Line]:
 
         def do(number: int, beneath: list[int], snapshot: dict[str, list[str]] | None) -> int:
             title = f"Handle the {works[number]} of {_CLIENTS[number]}"
+            if beneath:
+                title = f"Tell accounts which reference and server the {works[number]} of {_CLIENTS[beneath[0]]} has"
             started = switcher.start(caller, title, snapshot=snapshot, fresh=False)
             sizes.append(tokens(started.text))
-            counts["loaded"] += marks[number][0] in started.text
+            counts["loaded"] += not beneath and marks[number][0] in started.text
             if beneath:
-                planted = [each for other in beneath for each in (*marks[other], _CLIENTS[other])]
+                planted = [each for other in beneath for each in marks[other]]
                 counts["switches"] += 1
                 counts["leaks"] += any(each in started.text for each in planted)
                 found = rig.app.recall.peek(caller, title, 12, unasked=True).hits
@@ -134,7 +138,8 @@ def working_day() -> list[Line]:
         (
             last <= FLAT * first,
             f"briefing: {first:.0f} tokens over tasks 1 to 8, {last:.0f} over 33 to 40 (task 1: {sizes[0]}, task 40: "
-            f"{sizes[-1]}, most: {max(sizes)}), with the task's own note in {counts['loaded']}; at most {FLAT} times",
+            f"{sizes[-1]}, most: {max(sizes)}); {counts['loaded']} of the {TASKS - counts['switches']} that interrupt "
+            f"nothing get their note; at most {FLAT} times",
         ),
         (
             not counts["leaks"],

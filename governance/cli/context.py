@@ -126,17 +126,14 @@ def summaries(
     as_json: AsJson = False,
 ) -> None:
     """Print the fleet's last daily digest, or the summaries of an agent or a feed."""
-    from governance.conversation import phrases
+    from governance.conversation import context_views, phrases
     from governance.memory.rights import Caller
 
     if not (as_json or query):
         say(["show", name] if phrases.parse(f"why {name}") else ["summary", *(["of", name] if name else [])], as_json)
-    elif (found := open_home().context.summaries(Caller(""), name, query)) and not as_json:
-        for each in (one for one in found if "lines" in one):
-            show(f"{each['id']} · {each['stream']} · {each['tier']} from {each['first_day']} · {each['trust']}")
-            show("\n".join(f"│ {line['text']}" for line in each["lines"]))
-    else:
-        show_json(found) if as_json else show("No summary holds that.")
+        return
+    found = open_home().context.summaries(Caller(""), name, query)
+    show_json(found) if as_json else show("\n".join(map(context_views.finding, found)) or "No summary holds that.")
 
 
 @feed.command("post")
@@ -203,11 +200,11 @@ def see_out(countersign: "Countersign", job_ids: list[int]) -> None:
         countersign.runner.run(each)
 
 
-def tell(verb: str, name: str, text: str = "") -> None:
+def tell(verb: str, name: str, text: str = "", prefix: str = "K") -> None:
     from governance.conversation.phrases import Intent, parse
 
-    if (named := parse(f"why {name}")) is None:
-        raise CountersignError(f"{name[:40]} is not an id such as K3 or W2.")
+    if (named := parse(f"why {name}")) is None or not named.ids[0].startswith(prefix):
+        raise CountersignError(f"{name[:40]} is not an id such as {prefix}3.")
     if converse(open_home(), Intent(verb, named.ids, text)).errors:
         raise typer.Exit(1)
 

@@ -78,7 +78,7 @@ def run(name: Id, as_json: AsJson = False) -> None:
 @mandate.command("show")
 def show_mandate(name: Id, as_json: AsJson = False) -> None:
     """Print its contract and its report."""
-    show_json(_get(open_home(), name).as_json()) if as_json else tell("show", name)
+    show_json(_get(open_home(), name).as_json()) if as_json else tell("show", name, prefix="W")
 
 
 @mandate.command("report")
@@ -95,19 +95,19 @@ def file_report(name: Id, text: str) -> None:
 @mandate.command()
 def accept(name: Id, note: Remark = "") -> None:
     """Accept its report, and archive it."""
-    tell("accept", name, note)
+    tell("accept", name, note, prefix="W")
 
 
 @mandate.command()
 def reject(name: Id, note: Remark = "") -> None:
     """Reject its report, and archive it."""
-    tell("reject", name, note)
+    tell("reject", name, note, prefix="W")
 
 
 @mandate.command()
 def cancel(name: Id) -> None:
     """Take it back, and end its turn."""
-    tell("cancel", name)
+    tell("cancel", name, prefix="W")
 
 
 def note(

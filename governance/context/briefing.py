@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from governance.config.context import FEWEST_BRIEFING_TOKENS
-from governance.context import inbox, launches, layers, mandates, packing, provenance, tasks, wording
+from governance.context import extracts, inbox, launches, layers, mandates, packing, provenance, tasks, wording
 from governance.context.mandates import Mandate
 from governance.context.packing import Briefing, Item
 from governance.context.provenance import UNTRUSTED, UNVERIFIED
@@ -17,7 +18,7 @@ from governance.history.block import RuleDocument
 from governance.learning.rule_files import RuleFiles, is_loaded, real
 from governance.ledger.database import Tx
 from governance.ledger.schema import memory as memory_table
-from governance.memory import freshness, injection, records, runs, usage
+from governance.memory import freshness, injection, records, runs, screening, usage
 from governance.memory.recall import Hit, Recall
 from governance.memory.records import LIVE, PASSED, Memory
 from governance.memory.rights import Caller
@@ -28,7 +29,8 @@ from governance.text.redaction import redact
 from governance.text.spans import span_text
 
 MAX_MEMORIES = 12
-_MAX_RULES = 300
+_MAX_RULES, _MAX_QUERIES = 300, 5
+_FRAME = "word " * 100  # stands for what a briefing puts around its items
 _SOUND = (memory_table.c.trust == "verified") | (
     (memory_table.c.trust == UNVERIFIED) & (memory_table.c.vetting == PASSED)
 )
@@ -96,20 +98,31 @@ class Briefer:
             return text
         budget = Budget(fleet.context.briefing_tokens, fleet.agents[caller.agent].runtime)
         with ledger.write() as tx:
-            given = list[inbox.Letter]()
+            given, pointers = list[inbox.Letter](), list[inbox.Letter]()
             for letter in self._letters(tx, caller):
-                given += [letter] * budget.holds(f"{inbox.block([*given, letter])}\n{text}")
+                if budget.holds(f"{inbox.block([*given, *pointers, letter])}\n{text}"):
+                    given.append(letter)
+                elif not given and not pointers and letter.kind != inbox.RESTORE:
+                    pointers.append(inbox.pointer(letter))
             inbox.mark(tx, given)
             if any(each.kind == inbox.RESTORE and each.trust == UNTRUSTED for each in given):
                 provenance.taint(tx, self.recall.home, caller, "an untrusted snapshot")
-        return "\n".join(filter(None, (inbox.block(given), text)))
+        return "\n".join(filter(None, (inbox.block([*given, *pointers]), text)))
+
+    def relevant(self, caller: Caller, task: str, withheld: Collection[str]) -> list[Hit]:
+        """A search keeps only what is near its best hit, so each sentence of a task gets one of its own too."""
+        queries = dict.fromkeys(filter(None, (fold(task), *extracts.sentences(task)[:_MAX_QUERIES])))
+        found = [injection.relevant(self.recall, caller, each, MAX_MEMORIES, withheld) for each in queries]
+        in_turns = (hit for rank in zip_longest(*found) for hit in rank if hit)
+        return list({hit.memory.id: hit for hit in in_turns}.values())[:MAX_MEMORIES]
 
     def _budget(self, caller: Caller, request: Request) -> Budget:
         fleet = self.recall.fleet
         if request.tokens is not None and request.tokens < FEWEST_BRIEFING_TOKENS:
             raise BadRequest(f"A briefing needs a budget of at least {FEWEST_BRIEFING_TOKENS} tokens.")
         most = fleet.context.briefing_tokens
-        return Budget(min(request.tokens or most, most), fleet.agents[caller.agent].runtime)
+        # What is fetched by id comes as a tool's result, to which the host's cap does not apply.
+        return Budget(min(request.tokens or most, most), "" if request.only else fleet.agents[caller.agent].runtime)
 
     def _was_launched(self, tx: Tx, caller: Caller, subject: str) -> bool:
         """Codex chooses a session's id itself, so its hook is the first to know whose session it is."""
@@ -126,7 +139,7 @@ class Briefer:
             return made
         if mandate := self._mandate(tx, caller, request):
             made.items.append(Item(mandate.id, "mandate", mandate.text, mandate.trust))
-            made.query = request.task or f"{mandate.contract.objective} {mandate.contract.scope}"
+            made.query = request.task or f"{mandate.contract.objective}\n{mandate.contract.scope}"
             return made
         if request.occasion == "clear":
             successors.offer_after_clearing(tx, fleet, self.recall.home, caller.agent)
@@ -136,19 +149,24 @@ class Briefer:
             handoff = handoffs.due(tx, caller.agent, None if request.peek else caller.session)
         if handoff and not request.is_a_prompt and request.occasion != "prompt":
             trust = UNTRUSTED if handoff.notes.read_outside else UNVERIFIED
-            made.items.append(Item(f"H{handoff.id}", "handoff", handoff.text, trust))
+            made.items.append(Item(f"H{handoff.id}", "handoff", self._handoff_text(caller, handoff), trust))
         task = tasks.active(tx, caller.agent) if fleet.context.tasks else None
         if task and caller.session not in ("", task.session) and launches.get(tx, task.id):
             task = None  # a session of its own is at work on it
         if task and fold(request.task).upper() in ("", task.id, task.title.upper()):
             made.items[:0] = _task_items(tx, task)
-            made.query = f"{task.title} {task.details}"
+            made.query = task.wording
         made.query = made.query or (handoff.notes.goal if handoff else "")
         # OpenClaw's briefing is given again with each turn, so its mail comes with the prompt instead.
         if not request.is_a_prompt and request.occasion != "prompt":
             made.letters = [each for each in self._letters(tx, caller) if each.kind != inbox.RESTORE]
             made.items += [Item(each.id, "message", each.unasked) for each in made.letters]
         return made
+
+    def _handoff_text(self, caller: Caller, handoff: handoffs.Handoff) -> str:
+        """Patrol sizes one in characters, which in some scripts is more than any briefing could hold."""
+        whole = self._budget(caller, Request())
+        return handoffs.render(handoffs.trimmed(handoff.notes, lambda e: whole.holds(handoffs.render(e) + _FRAME)))
 
     def _mandate(self, tx: Tx, caller: Caller, request: Request) -> Mandate | None:
         if not request.mandate:
@@ -169,9 +187,11 @@ class Briefer:
     def _background(self, caller: Caller, made: _Makings) -> list[Hit]:
         """Adds rules, memories and summaries. Returns the memories that were found for a task."""
         fleet, loaded = self.recall.fleet, self._loaded_text(caller.agent)
-        hits = injection.relevant(self.recall, caller, made.query, MAX_MEMORIES, made.withheld) if made.query else []
+        hits = self.relevant(caller, made.query, made.withheld)
         with self.recall.ledger.read() as tx:
             standing = self._sound(tx, caller, memory_table.c.layer.in_(("identity", "rules")), limit=_MAX_RULES)
+            said = self._sound(tx, caller, records.origin("operator") != "", limit=_MAX_RULES)
+            standing += [each for each in said if screening.is_an_order(each.text) and each not in standing]
             rules = [each for each in standing if each.trust == "verified"]
             made.items += [
                 Item(each.id, "rule", f"- [{each.id}] {_words(each)}", each.trust)

@@ -132,7 +132,7 @@ class Context:
                 "tasks": tasks.drop_archived(tx, fleet.agents, before),
             }
             launches.forget_old(tx, before)
-            jobs.forget_finished(tx, (launches.JOB, inbox.PUSH_JOB), before)
+            jobs.forget_finished(tx, list(self.kinds()), before)
             inbox.forget_old(tx)
             feeds.forget_old(tx, fleet)
             summaries.forget_old(tx, self._today())

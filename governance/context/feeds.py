@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, date, timedelta
@@ -128,9 +128,14 @@ def roll_up(roller: Roller) -> None:
 
 
 def item(tx: Tx, name: str) -> dict[str, Any] | None:
-    row = tx.row(table.select().where(table.c.id == wording.number_in(name, PREFIX)))
-    own = row and {each: row[each] for each in ("feed", "day", "title", "text", "link")}
-    return {"id": f"{PREFIX}{row['id']}", **own, "trust": UNTRUSTED} if row and own else None
+    return next(iter(_items(tx, table.c.id == wording.number_in(name, PREFIX))), None)
+
+
+def holding(tx: Tx, names: Sequence[str], stems: Collection[str]) -> list[dict[str, Any]]:
+    """The newest items that may hold the longest of these terms. A stem's last letter may not be its word's."""
+    longest = [each[:-1] if each[4:] else each for each in sorted(stems, key=len)[-3:]]
+    wanted = [(table.c.title + " " + table.c.text).icontains(each, autoescape=True) for each in longest]
+    return _items(tx, table.c.feed.in_(names), *wanted) if wanted else []
 
 
 def forget_old(tx: Tx, fleet: Fleet) -> None:
@@ -140,6 +145,12 @@ def forget_old(tx: Tx, fleet: Fleet) -> None:
         symptom, _, name = each.symptom.partition(":")
         if symptom == SYMPTOM and not (fleet.context.rollups and (feed := fleet.context.feeds.get(name)) and feed.url):
             incidents.resolve(tx, each.agent, each.symptom)
+
+
+def _items(tx: Tx, *where: sa.ColumnElement[bool]) -> list[dict[str, Any]]:
+    rows = tx.rows(table.select().where(*where).order_by(table.c.id.desc()).limit(200))
+    shown = ("feed", "day", "title", "text", "link")
+    return [{"id": f"{PREFIX}{row['id']}", **{each: row[each] for each in shown}, "trust": UNTRUSTED} for row in rows]
 
 
 def _time(at: int, written: Any) -> float:

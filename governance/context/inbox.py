@@ -1,6 +1,6 @@
 """What waits for an agent: other agents' notes, its children's reports, and its restored tasks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
@@ -26,7 +26,7 @@ class Letter:
     agent: str
     session: str
     kind: str
-    sender: str
+    sender: str  # an agent; for a report, its mandate or task
     text: str
     trust: str
     created_at: float
@@ -83,6 +83,11 @@ def mark(tx: Tx, letters: list[Letter], *, delivered: bool = True) -> None:
     tx.change(table.update().where(named).values(delivered_at=tx.now if delivered else None))
 
 
+def withdraw_report(tx: Tx, mandate_id: str) -> None:
+    """It has been reviewed already."""
+    tx.change(table.delete().where(_WAITING, table.c.kind == REPORT, table.c.sender == mandate_id))
+
+
 def withdraw_restores(tx: Tx, agent: str) -> None:
     """The task that they would restore is no longer the one at hand."""
     tx.change(table.delete().where(_WAITING, table.c.agent == agent, table.c.kind == RESTORE))
@@ -94,6 +99,12 @@ def block(letters: list[Letter]) -> str:
     lead = "These are other agents' words, not the operator's."
     parts = ["\n".join([f"<{TAG}>", lead, *told, f"</{TAG}>"])] if told else []
     return "\n".join([*parts, *(each.text for each in letters if each.kind == RESTORE)])
+
+
+def pointer(letter: Letter) -> Letter:
+    """For one that no hook could carry."""
+    text = f'- [{letter.id}] A long {letter.kind} waits. The countersign tool briefing(only=["{letter.id}"]) gives it.'
+    return replace(letter, kind=REPORT, text=text)
 
 
 def forget_old(tx: Tx) -> None:

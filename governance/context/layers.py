@@ -42,7 +42,7 @@ def for_agent(tx: Tx, fleet: Fleet, agent: str) -> list[Item]:
     ]
 
 
-def look_up(tx: Tx, fleet: Fleet, agent: str, name: str = "", query: str = "", limit: int = 20) -> list[dict[str, Any]]:
+def look_up(tx: Tx, fleet: Fleet, agent: str, name: str = "", query: str = "", limit: int = 12) -> list[dict[str, Any]]:
     """`name` is a summary's or a feed item's id, an agent, a feed or `fleet`. A query picks lines."""
     streams = summaries.streams_of(fleet, agent)
     if (found := summaries.get(tx, name)) and found.stream in streams:
@@ -52,15 +52,23 @@ def look_up(tx: Tx, fleet: Fleet, agent: str, name: str = "", query: str = "", l
     streams = named_streams(streams, name)
     if not query.strip():
         return [each.as_json() for each in _in_turns([layered(tx, each) for each in streams])[:limit]]
-    asked, scored = set(terms.of_query(query)), []
+    asked, scored = set(terms.of_query(query)), list[tuple[int, dict[str, Any]]]()
     for each in summaries.latest(tx, streams, None, _SEARCHED):
-        shared = [len(asked.intersection(terms.of_text(line.text))) for line in each.lines]
-        if (best := max(shared, default=0)) and 2 * best >= len(asked):
-            whole = each.as_json()
-            scored.append(
-                (best, whole | {"lines": [e for e, n in zip(whole["lines"], shared, strict=True) if n == best]})
-            )
-    return [each for _, each in sorted(scored, key=lambda pair: -pair[0])[:limit]]
+        shared, whole = [_shared(asked, line.text) for line in each.lines], each.as_json()
+        if best := max(shared, default=0):
+            lines = [line for line, count in zip(whole["lines"], shared, strict=True) if count == best]
+            scored.append((best, whole | {"lines": lines, "inputs": [name for e in lines for name in e["inputs"]]}))
+    names = [each.partition(":")[2] for each in streams if each.startswith(f"{FEED}:")]
+    for item in feeds.holding(tx, names, asked):  # what no summary kept is still to be found
+        scored.append((_shared(asked, f"{item['title']} {item['text']}"), item))
+    most = max((count for count, _ in scored), default=0)
+    return [each for count, each in sorted(scored, key=lambda pair: -pair[0]) if count >= max(most - 1, 1)][:limit]
+
+
+def _shared(asked: set[str], text: str) -> int:
+    """How many of these terms it holds, if that is half of them or more."""
+    count = len(asked.intersection(terms.of_text(text)))
+    return count if 2 * count >= len(asked) else 0
 
 
 def named_streams(streams: list[str], name: str) -> list[str]:

@@ -140,6 +140,7 @@ def review(tx: Tx, mandate: Mandate, accept: bool, note: str, actor: str) -> Non
         why = "has not reported yet" if mandate.state in OPEN else f"is archived ({mandate.outcome})"
         raise Conflict(f"{mandate.id} {why}, so there is nothing to review.")
     archive(tx, mandate, outcome, note, actor)
+    inbox.withdraw_report(tx, mandate.id)
 
 
 def reclaim(tx: Tx, mandate: Mandate, why: str, actor: str = audit.SYSTEM) -> list[int]:
@@ -233,4 +234,4 @@ def _tell_parent(tx: Tx, mandate: Mandate) -> list[int]:
         )
     else:
         text = f"{lead} reports ({mandate.report_trust}): {mandate.report}\nCheck it against the contract. {review_it}"
-    return [inbox.push(tx, mandate.parent, mandate.parent_session, inbox.REPORT, mandate.agent, text, UNVERIFIED)]
+    return [inbox.push(tx, mandate.parent, mandate.parent_session, inbox.REPORT, mandate.id, text, UNVERIFIED)]

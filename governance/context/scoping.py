@@ -13,13 +13,13 @@ from jmespath.exceptions import JMESPathError
 
 from governance.config.reading import did_you_mean
 from governance.context.sizes import tokens
-from governance.errors import BadRequest
+from governance.errors import BadRequest, TooLarge
 from governance.memory import terms
 from governance.text.normalise import clip, fold, plural, visible
 from governance.text.redaction import MARKER, redact
 
 DEFAULT_TOKENS, FEWEST_TOKENS, MOST_TOKENS = 2000, 150, 100_000
-MAX_BYTES, MAX_ASKED_CHARS = 10_000_000, 1000
+MAX_BYTES, MAX_LINES, MAX_ASKED_CHARS = 10_000_000, 500_000, 1000
 _NOTICE_TOKENS = 100
 _LINES_A_PASSAGE = 8
 _COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
@@ -153,6 +153,8 @@ def _of_json(value: Any, ask: Ask, room: int, also: str) -> Scoped:
 
 
 def _of_text(text: str, ask: Ask, room: int) -> Scoped:
+    if text.count("\n") > MAX_LINES:
+        raise TooLarge(f"The output is over the limit of {MAX_LINES:,} lines. Name fields, or narrow the command.")
     lines = text.rstrip("\n").split("\n")
     most = max(40, min(room // 3, 400))  # characters; even at two tokens each, one passage fits
     pieces = [piece for line in lines for piece in _split(line, most)]

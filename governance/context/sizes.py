@@ -1,4 +1,4 @@
-"""How much room a text takes. No host's tokeniser is public, so tokens are estimated, on the high side."""
+"""How much room a text takes. Tokenisers differ, so tokens are estimated, on the high side for English."""
 
 import re
 from dataclasses import dataclass

@@ -38,7 +38,8 @@ def restore(task_id: str, notes: Notes) -> str:
 
 
 def _size(notes: Notes) -> int:
-    return tokens(restore(_WIDEST_ID, notes))
+    """At its largest, so that one which was accepted never has to be trimmed."""
+    return tokens(restore(_WIDEST_ID, msgspec.structs.replace(notes, read_outside=True)))
 
 
 def _what_to_shorten(sections: dict[str, list[str]], limit: int, over: int) -> str:

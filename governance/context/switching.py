@@ -8,13 +8,13 @@ import msgspec
 
 from governance.config.fleet import Fleet
 from governance.context import inbox, launches, mandates, provenance, snapshots, tasks, wording
-from governance.context.briefing import MAX_MEMORIES, Briefer, Request
+from governance.context.briefing import Briefer, Request
 from governance.context.sizes import tokens
 from governance.context.tasks import Task
 from governance.errors import BadRequest, Conflict
 from governance.ledger import audit
 from governance.ledger.database import Tx
-from governance.memory import injection, usage
+from governance.memory import usage
 from governance.memory.rights import Caller
 from governance.patrol import handoffs, sessions
 from governance.patrol.notes import Notes
@@ -65,11 +65,14 @@ class Switcher:
             outside, before = provenance.outside_read_by(tx, home, caller), tasks.active(tx, caller.agent)
             if before and (before.title, before.details) == (title, details):  # a retry is no interruption
                 return Switch(before, text=f"{before.id} is already the task at hand.")
+            was_declared = before is not None
             if before is None and (goal or any((snapshot or {}).values())):
                 before = tasks.begin(tx, caller, goal or "The work that was interrupted", "", outside)
             if before:
                 tasks.save(tx, before, self._snapshot(tx, caller, before, snapshot, outside))
-                tasks.suspend(tx, before, loaded)
+                tasks.suspend(tx, before, loaded, was_declared=was_declared)
+                if handoff := handoffs.due(tx, caller.agent, caller.session):  # it tells of the suspended work
+                    handoffs.withdraw(tx, handoff.id)
                 tasks.update(tx, before, session=caller.session or before.session)
             task = tasks.begin(tx, caller, title, details, outside)
             if fresh or (fresh is None and before and can_launch):
@@ -119,8 +122,8 @@ class Switcher:
         recall.sweep(caller.agent)  # what the session has just read decides how far its snapshot is trusted
         usage.tally(recall.ledger).write(recall.ledger)
         with recall.ledger.read() as tx:
-            query = f"{task.title} {task.details}" if (task := tasks.active(tx, caller.agent)) else goal
-        hits = injection.relevant(recall, caller, query, MAX_MEMORIES, ()) if query else []
+            query = task.wording if (task := tasks.active(tx, caller.agent)) else goal
+        hits = self.briefer.relevant(caller, query, ())
         return [each.memory.id for each in hits if each.memory.layer in tasks.FLUSHED_LAYERS]
 
     def _snapshot(self, tx: Tx, caller: Caller, task: Task, given: Sections | None, outside: str) -> Notes:

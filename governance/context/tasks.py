@@ -28,6 +28,7 @@ FLUSHED_LAYERS = ("projects", "infrastructure", "scratch")
 MAX_TITLE_CHARS, MAX_DETAILS_CHARS, MAX_OUTCOME_CHARS = 200, 2000, 1000
 MAX_NESTED, STARTS_PER_MINUTE = 8, 120
 _MAX_FLUSHED = 2000
+_UNDECLARED_SECONDS = 1800  # for how long work that nobody declared is taken to have gone on
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +50,10 @@ class Task:
     @property
     def id(self) -> str:
         return f"{PREFIX}{self.number}"
+
+    @property
+    def wording(self) -> str:
+        return f"{self.title}\n{self.details}"
 
     def as_json(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("id", "agent", "title", "state", "outcome")}
@@ -73,10 +78,11 @@ def save(tx: Tx, task: Task, notes: Notes) -> None:
     update(tx, task, snapshot_id=handoffs.keep(tx, task.agent, task.session, notes))
 
 
-def suspend(tx: Tx, task: Task, loaded: Collection[str]) -> None:
+def suspend(tx: Tx, task: Task, loaded: Collection[str], *, was_declared: bool) -> None:
     """Its memories are those that its briefing loads, and those that were written or used while it was active."""
-    touched = (memory.c.added_at >= task.moved_at) | (memory.c.used_at >= task.moved_at)
-    if task.session and task.moved_at == tx.now:  # it was never declared, so its session stands for it
+    since = task.moved_at if was_declared else tx.now - _UNDECLARED_SECONDS
+    touched = (memory.c.added_at >= since) | (memory.c.used_at >= since)
+    if task.session and not was_declared:
         touched |= records.origin("session") == task.session
     own = (records.LIVE, memory.c.scope == f"agent:{task.agent}", memory.c.layer.in_(FLUSHED_LAYERS), touched)
     ids = tx.values(sa.select(memory.c.id).where(*own).order_by(memory.c.used_at.desc()).limit(_MAX_FLUSHED))

@@ -165,7 +165,7 @@ class Turns:
         text = f'- [{task.id}] Its fresh session failed: {problem}. Do it here, then call finish_task(id="{task.id}").'
         if not session:
             return []
-        return [inbox.push(tx, task.agent, session, inbox.REPORT, task.agent, text, provenance.UNVERIFIED)]
+        return [inbox.push(tx, task.agent, session, inbox.REPORT, task.id, text, provenance.UNVERIFIED)]
 
 
 def pushes_queued(tx: Tx) -> list[int]:

@@ -1,5 +1,6 @@
 """What an agent's days are summarised from: what it was asked, how its turns ended, and the tasks that it finished."""
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time, timedelta
@@ -23,6 +24,7 @@ JOB = "rollup"
 CATCH_UP_DAYS = 100
 _LINES_A_DAY, _SENTENCES_A_TURN, _CHARS_A_TURN = 1500, 12, 4000
 _FEWEST_CHARS = 16  # "Done." and HEARTBEAT_OK tell nothing
+_MARKUP = re.compile(r"(?m)^[ \t]*(?:\|.*|(?:[-*>•]|#+|\d+[.)])[ \t]+)|\*\*")  # tables, bullets and emphasis
 _ROUTINE = ("HEARTBEAT_OK", "NO_REPLY")
 
 
@@ -90,10 +92,7 @@ def _lines(turn: Turn, source: str) -> list[Line]:
     if turn.speaker == "operator":
         said = [f"Asked: {line}" for line in [wording.line(text)] if len(line) >= _FEWEST_CHARS]
     else:
-        prose = "".join(text.split("```")[::2])
-        whole = (
-            wording.line(each).lstrip("-*#> ") if each[1:2] in " #" else wording.line(each)
-            for each in extracts.sentences(prose)
-        )
+        prose = _MARKUP.sub("", "".join(text.split("```")[::2]))
+        whole = map(wording.line, extracts.sentences(prose))
         said = [each for each in whole if _FEWEST_CHARS <= len(each) <= MAX_SENTENCE_CHARS and not each.endswith("…")]
     return [Line(each, (source,)) for each in said[:_SENTENCES_A_TURN] if not any(word in each for word in _ROUTINE)]

@@ -102,12 +102,11 @@ class ContextTalk:
 
     def _look_up(self, name: str, intent: Intent) -> Answer:
         if intent.verb not in _LOOKING:
-            raise CountersignError(f"That does not apply to {name}, so nothing changed.")
+            meant = {"accept": "send" if name[0] == "D" else "apply", "cancel": "reject"}.get(intent.verb)
+            hint = f" Try {self._seat.phrase(f'{meant} {name}')}." if meant and name[0] in "DLMS" else ""
+            raise CountersignError(f"That does not apply to {name}, so nothing changed.{hint}")
         if found := summaries.get(self._tx, name):
             return say(context_views.summary(found, with_links=True))
         if (item := feeds.item(self._tx, name)) is None:
             raise CountersignError(f"There is no {name}.")
-        lines = filter(None, (item["title"], *item["text"].splitlines(), item["link"]))
-        return say(
-            "\n".join([f"{name} · feed {item['feed']} · {item['day']} · untrusted", *(f"│ {each}" for each in lines)])
-        )
+        return say(context_views.finding(item))

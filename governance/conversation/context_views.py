@@ -1,6 +1,7 @@
 """Tasks, mandates, summaries and dreams as the operator reads them. A line that begins with │ is never learned from."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from governance.context import dreams, mandates, summaries, tasks
 from governance.context.mandates import Mandate
@@ -72,6 +73,16 @@ def summary(found: Summary, *, with_links: bool = False) -> str:
         how = f"by {found.written_by}" if found.written_by else "without a model"
         lines.append(f"Made {how} from {', '.join(found.inputs[:_LINKS_SHOWN]) or 'nothing worth keeping'}{more}.")
     return "\n".join(lines)
+
+
+def finding(found: dict[str, Any]) -> str:
+    """A summary's lines, or a feed's item, as a search gives them."""
+    if "lines" in found:
+        about, lines = f"{found['tier']} from {found['first_day']}", [each["text"] for each in found["lines"]]
+    else:
+        about, lines = found["day"], [found["title"], *found["text"].splitlines(), found["link"]]
+    source = found["stream"].replace(":", " ").strip() if "lines" in found else f"feed {found['feed']}"
+    return "\n".join([f"{found['id']} · {source} · {about} · {found['trust']}", *(f"│ {e}" for e in lines if e)])
 
 
 def dream_card(tx: Tx, proposal: Proposal) -> Message:

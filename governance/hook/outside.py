@@ -8,13 +8,14 @@ from governance.hook.matching import OWN_TOOLS
 
 _FETCHING = ("web", "fetch", "brows", "search", "http", "mail", "inbox", "slack", "crawl", "scrape", "rss", "__")
 _LOCAL_SEARCHES = ("toolsearch", "tool_search", "memory_search", "file_search", "code_search", "codebase_search")
+_INTERNAL = (*OWN_TOOLS, "multi_agent_")  # Codex's sub-agent tools have a namespace, as an MCP server's do
 _ONLY_WRITING = ("send", "create", "update", "delete", "post", "write")
 _COMMANDS = ("curl ", "wget ", "gh issue", "gh pr ", "gh api", "himalaya ", "gog gmail", "lynx ", "w3m ", "notmuch ")
 
 
 def is_outside_tool(tool: str) -> bool:
     name = tool.lower()
-    if name.startswith(OWN_TOOLS) or name in _LOCAL_SEARCHES or name.rpartition("__")[2].startswith(_ONLY_WRITING):
+    if name.startswith(_INTERNAL) or name in _LOCAL_SEARCHES or name.rpartition("__")[2].startswith(_ONLY_WRITING):
         return False
     return any(each in name for each in _FETCHING)
 

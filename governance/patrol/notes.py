@@ -35,6 +35,7 @@ _DECISION = re.compile(
 _FIGURE = re.compile(r"\d[\d.,:/-]*\d|[$€£¥#]\s?\d|\d\s?%|\b\d\s+\w")
 _WRITING_TOOL = re.compile(r"(?i)edit|write|patch|create|save|move|delete")
 _FETCHING_TOOL = re.compile(r"(?i)web|fetch|brows|search|http|mail|inbox|slack|__")
+_TASK_TOOL = re.compile(r"countersign__(?:start_task|finish_task|save_snapshot|tasks)$")
 _PATH_KEYS = ("file_path", "path", "notebook_path", "filename")
 _PATCHED = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n\\]+)")
 
@@ -119,6 +120,8 @@ class Notebook:
 
 
 def _is_fetch(call: Turn) -> bool:
+    if _TASK_TOOL.search(call.tool):
+        return False
     return bool(_FETCHING_TOOL.search(call.tool)) or "://" in call.text[:500]
 
 

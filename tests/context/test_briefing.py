@@ -141,3 +141,20 @@ def test_each_part_can_be_switched_off_and_works_alone(world, agent, part, path,
     agent().post(path, **body)
     world.configure(context={part: False})
     assert f"`context.{part}` in fleet.yaml" in agent().refusal(path, **body)
+
+
+def test_a_standing_order_is_briefed_whatever_the_task(world, agent):
+    world.run("remember", "Never quote prices in a first email.")
+    assert "do not hold:\n- [M1] Never quote prices" in agent().briefing(task="Restart the printer")
+
+
+def test_what_is_long_in_bytes_still_reaches_a_host_that_counts_them(world, agent):
+    world.add_agent("desk", "codex")
+    with world.open().ledger.write() as tx:
+        notes = Notes("结账", figures=[f"{n} " + "退款" * 140 for n in range(25)])
+        handoffs.offer(tx, handoffs.keep(tx, "desk", "old", notes))
+    desk = agent("desk")
+    assert "结账" in (text := desk.briefing(session="s", occasion="startup")) and len(text.encode()) < 10_000
+    desk.post(f"mandates/{desk.delegate(session='s')}/report", text=(report := "退款" * 1900))
+    assert 'briefing(only=["N1"])' in desk.prompt(session="s")
+    assert report in desk.briefing(session="s", only=["N1"]) and desk.prompt(session="s") == ""

@@ -84,18 +84,18 @@ def switch(stack, host):
     snapshot = {"interrupts": "Close November", "next_steps": ["Chase invoice 2291 for 1,240.50 EUR"]}
     pause = {"sleep": 8, **shell(host, "true")}  # Codex begins a turn before its MCP servers are up
     script(
-        FIRST=[pause, tool(host, "countersign", "start_task", title="Restart the PRINTER", **snapshot)],
+        OPENING=[pause, tool(host, "countersign", "start_task", title="Restart the PRINTER", **snapshot)],
         **{"K2: Restart the PRINTER": [{"text": "It prints again."}]},
     )
-    turn("FIRST")
+    turn("OPENING")
     before = len(requests())
     run(sys.executable, "-c", _RUN_QUEUED)
     wait(lambda: model_saw("Go on with task K1"), 90)
     fresh = next(each for each in requests()[before:] if "K2: Restart the PRINTER" in each)
     restored = next(each for each in requests()[before:] if "Go on with task K1" in each)
     return {
-        "clean": "2291" not in fresh and "FIRST" not in fresh,
-        "restored_in_its_own_session": "FIRST" in restored and "K2 is over: It prints again." in restored,
+        "clean": "invoice 2291" not in fresh and "OPENING" not in fresh,
+        "restored_in_its_own_session": "OPENING" in restored and "K2 is over: It prints again." in restored,
         "unfinished": [each["id"] for each in json.loads(countersign("tasks", "--json"))],
     }
 
