@@ -179,11 +179,11 @@ def test_no_agent_starts_a_host_that_is_not_gated_and_a_wake_route_serves(world,
     assert "countersign connect loose" in agent().refusal("mandates", **CONTRACT, agent="loose", run=True)
     assert world.json("mandates") == []
     world.add_agent("own", wake={"command": ["sh", "-c", "cat > woken.json"]})
-    agent().delegate(agent="own", run=True)
+    name = agent().delegate(agent="own", run=True)
     work_off(world)
     woken = json.loads((world.root / "own/woken.json").read_text())
-    assert (woken["id"], woken["session"]) == ("W1", "W1") and "Objective: Count the leads" in woken["text"]
-    assert agent("own").post("mandates/W1/report", text="212")["state"] == "reported"
+    assert (woken["id"], woken["session"]) == (name, name) and "Objective: Count the leads" in woken["text"]
+    assert agent("own").post(f"mandates/{name}/report", text="212")["state"] == "reported"
 
 
 def test_notes_arrive_unverified_and_untrusted_words_only_on_request(world, fleet, agent):

@@ -42,10 +42,10 @@ def spawn(host, prompt):
 
 def children(stack, host):
     turn = prepare(stack, host)
-    slow = {f"CHILD{n}": [{"sleep": 40, "text": "Counted."}] for n in (2, 3, 4)}
+    slow = {f"CHILD{n}": [{"sleep": 40, "text": f"Counted {n}."}] for n in (2, 3, 4)}
     script(
         PARENT=[*(spawn(host, f"CHILD{n}") for n in (1, 2, 3, 4)), {"sleep": 50, "text": "Waiting."}],
-        CHILD1=[spawn(host, "GRANDKID"), {"sleep": 40, "text": "Counted."}],
+        CHILD1=[spawn(host, "GRANDKID"), {"sleep": 40, "text": "Counted 1."}],
         GRANDKID=[{"text": "Too deep."}],
         **slow,
     )
@@ -53,7 +53,7 @@ def children(stack, host):
     steps = [json.loads(path.read_text())["step"] for path in HOME.glob("req/*.json")]
     return {
         "briefed": "countersign-briefing" in (first := next(e for e in requests() if "PARENT" in e)) and RULE in first,
-        "children": sum(each.get("text") == "Counted." for each in steps),
+        "children": sorted({each["text"] for each in steps if each.get("text", "").startswith("Counted")}),
         "fourth_refused": model_saw(REFUSAL),
         "grandchild": any(each.get("text") == "Too deep." for each in steps),
         "slots_freed": wait(lambda: not slots(), 40),

@@ -11,7 +11,7 @@ on_each_host = pytest.mark.parametrize("host", ["claude-code", "codex", "opencla
 def test_a_host_gets_its_briefing_and_is_refused_a_fourth_child(host):
     assert in_jail("children", host, driver="drive_context.py") == {
         "briefed": True,
-        "children": 3,
+        "children": ["Counted 1.", "Counted 2.", "Counted 3."],
         "fourth_refused": True,
         "grandchild": False,
         "slots_freed": True,
