@@ -193,7 +193,8 @@ def see_out(countersign: "Countersign", job_ids: list[int]) -> None:
     """These jobs, and the pushes that they leave, which no worker may be there to run."""
     from governance.context.turns import pushes_queued
 
-    countersign.wait_for(job_ids)
+    for stuck in (each for each in countersign.wait_for(job_ids) if not each.finished):
+        warn(f"It has not run yet: {stuck.error}.")
     with countersign.ledger.read() as tx:
         pushes = pushes_queued(tx)
     for each in pushes:

@@ -196,7 +196,7 @@ class Briefer:
             made.items += [
                 Item(each.id, "rule", f"- [{each.id}] {_words(each)}", each.trust)
                 for each in sorted(rules, key=lambda each: each.layer != "identity")
-                if f" {_gist(each.text)} " not in loaded
+                if f" {_gist(each.text)} " not in loaded and (fleet.is_here(caller.agent) or not each.is_in_rule_file)
             ]
             told = {each.id for each in rules}
             found = hits if made.query else self._hottest(tx, caller, made.withheld)
@@ -227,7 +227,9 @@ class Briefer:
     def _loaded_text(self, agent: str) -> str:
         """What its host loads anyway. A rule that was deleted there, or pushed past the host's cap, is not in it."""
         fleet, parts = self.recall.fleet, []
-        limit = registry.rule_files(fleet, agent)[0]
+        if not fleet.is_here(agent):  # the operator looks from another node
+            return f" {_gist(' '.join(self.rule_files.own_lines(agent)))} "
+        limit = registry.rule_files(fleet.local, agent)[0]
         for path in dict.fromkeys(map(real, (limit.path, *registry.instruction_files(fleet.agents[agent])))):
             with suppress(OSError, CountersignError):
                 document = RuleDocument(files.read(path))

@@ -184,7 +184,7 @@ class Delegation:
         if not (is_operators_call or launches.has_route(self.fleet, self.recall.home, mandate.agent)):
             raise Conflict(launches.no_route(self.fleet, mandate.agent))
         mandates.update(tx, mandate)
-        return launches.order(tx, mandate.id, mandate.agent)
+        return launches.order(tx, mandate.id, mandate.agent, by_operator=is_operators_call)
 
 
 def _given_by(tx: Tx, caller: Caller, name: str) -> Mandate:

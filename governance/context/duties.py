@@ -32,7 +32,7 @@ from governance.context.turns import Turns
 from governance.errors import Conflict, NotYet
 from governance.learning.intake import Intake
 from governance.learning.rule_files import RuleFiles
-from governance.ledger import facts, jobs
+from governance.ledger import facts, jobs, nodes
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.runner import JobKind
 from governance.ledger.schedules import Interval, Timetable
@@ -89,13 +89,13 @@ class Context:
     def kinds(self) -> dict[str, JobKind]:
         ledger, fleet, turns = self.recall.ledger, self.recall.fleet, Turns(self.briefer, self.connections)
         return {
-            launches.JOB: JobKind(turns.run, "local"),
-            inbox.PUSH_JOB: JobKind(turns.push, "local"),
+            launches.JOB: JobKind(turns.run, "local", on="agent"),
+            inbox.PUSH_JOB: JobKind(turns.push, "local", on="agent"),
             reclaiming.JOB: JobKind(self._reclaim, "local"),
             ARCHIVE_JOB: JobKind(self._archive, "local"),
             feeds.FETCH_JOB: JobKind(lambda job: feeds.fetch_all(ledger, fleet), "model"),  # slow, so not beside a send
             feeds.ROLLUP_JOB: JobKind(self._roll_up, "model"),
-            workdays.JOB: JobKind(self._roll_up, "model", per_agent=True),
+            workdays.JOB: JobKind(self._roll_up, "model", per_agent=True, on="agent"),
             CYCLE_JOB: JobKind(self._cycle, "local"),
             dreams.JOB: JobKind(dreams.Dreamer(ledger, fleet, self.gateway).run, "model", per_agent=True),
         }
@@ -158,7 +158,8 @@ class Context:
                     jobs.add(tx, workdays.JOB, agent, parent=job)
                 if fleet.context.feeds:
                     jobs.add(tx, feeds.ROLLUP_JOB, parent=job)
-            is_early = any(each.root_id == job.id for each in jobs.unfinished(tx, *rollups))
+            places = {fleet.node_of(each.agent) for each in jobs.unfinished(tx, *rollups) if each.root_id == job.id}
+            is_early = any(each == fleet.here or nodes.state(tx, each) == nodes.UP for each in places)
         if is_early and tx.now - job.created_at < _WAIT_FOR_ROLLUPS_SECONDS:
             raise NotYet("the roll-ups are still running", 0.2 if job.attended else 15)
         with self.recall.ledger.write() as tx:

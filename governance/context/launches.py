@@ -26,8 +26,11 @@ class Launch:
 
 def has_route(fleet: Fleet, home: Home, agent: str) -> bool:
     """An unconnected host would run without the gates, so no agent may set one going."""
-    wake = fleet.agents[agent].wake
-    return bool(wake.command or wake.url) if wake else agent in record.load(home).links
+    if wake := fleet.agents[agent].wake:
+        return bool(wake.command or wake.url)
+    if not fleet.is_here(agent):  # only its own node knows, and asks again before the turn starts
+        return fleet.agents[agent].runtime != "generic"
+    return agent in record.load(home).links
 
 
 def no_route(fleet: Fleet, agent: str) -> str:
@@ -37,12 +40,12 @@ def no_route(fleet: Fleet, agent: str) -> str:
     return f"A session of {agent} cannot be started from here. For that, the operator must {mend}."
 
 
-def order(tx: Tx, subject: str, agent: str, outside: str = "") -> int:
+def order(tx: Tx, subject: str, agent: str, outside: str = "", *, by_operator: bool = False) -> int:
     tx.upsert(
         table,
         {"subject": subject, "agent": agent, "session": "", "outside": outside, "process": None, "started_at": tx.now},
     )
-    return jobs.add(tx, JOB, agent, {"subject": subject})
+    return jobs.add(tx, JOB, agent, {"subject": subject, "by_operator": by_operator})
 
 
 def get(tx: Tx, subject: str) -> Launch | None:

@@ -91,8 +91,11 @@ def _is_gone(tx: Tx, fleet: Fleet, home: Home, child: Child) -> bool:
     """A host that is killed says nothing of its sub-agents."""
     if not child.name:
         return tx.now - child.since >= _UNSTARTED_SECONDS
+    if child.parent not in fleet.agents:
+        return True
+    # Its signs of life are on its own node, which looks at them whenever the slots are full.
     last_sign = max(child.since, _last_call(home, child.agent, child.name))
-    return child.parent not in fleet.agents or tx.now - last_sign >= fleet.context.mandate_idle_after
+    return fleet.is_here(child.parent) and tx.now - last_sign >= fleet.context.mandate_idle_after
 
 
 def _last_call(home: Home, agent: str, session: str) -> float:

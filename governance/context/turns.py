@@ -40,6 +40,7 @@ class Turns:
         folder = self.connections.home.folder(FOLDER) / subject
         try:
             if launch and launch.process is launches.ORDERED:
+                self._check_route(job)
                 launch = self._start(launch, folder)
             job_ids = self._look(launch, folder) if launch else []
         except NotYet:
@@ -79,6 +80,12 @@ class Turns:
         """A second process on a session that is mid-turn would fork it."""
         own = sessions.last_surveyed(tx, self.connections.fleet, self.connections.home).get(agent, [])
         return any(each.state == "working" and session in (each.id, each.vitals.label) for each in own if session)
+
+    def _check_route(self, job: Job) -> None:
+        fleet = self.connections.fleet
+        self.connections.agent(job.agent)
+        if not (job.args.get("by_operator") or launches.has_route(fleet, self.connections.home, job.agent)):
+            raise CountersignError(launches.no_route(fleet, job.agent))
 
     def _start(self, launch: Launch, folder: Path) -> Launch | None:
         """None where there is no process of ours to watch."""

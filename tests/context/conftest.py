@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from fastapi.testclient import TestClient
 
-from governance import wiring
 from governance.api.app import create_app
 from governance.context import turns
+from governance.ledger import membership
 from governance.ledger.database import open_ledger
 from tests.context.helpers import Agent, Clock, install_host
 from tests.memory.conftest import one_embedder, shared_embedder  # noqa: F401
@@ -18,7 +18,7 @@ from tests.memory.conftest import one_embedder, shared_embedder  # noqa: F401
 def clock(monkeypatch):
     """Of every ledger that is opened from now on. It starts at noon on Wednesday 2 September 2026."""
     made = Clock()
-    monkeypatch.setattr(wiring, "open_ledger", lambda home, url: open_ledger(home, url, made))
+    monkeypatch.setattr(membership, "open_ledger", lambda home, url: open_ledger(home, url, made))
     return made
 
 
