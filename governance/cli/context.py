@@ -1,5 +1,6 @@
 """Commands about briefings, tasks, summaries, feeds, scoped output and dreams."""
 
+import io
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -77,7 +78,7 @@ def start_task(
 
     countersign, snapshot = open_home(), _snapshot(progress, next_step, decision, risk)
     caller, switcher = caller_for(countersign, agent), countersign.context.switcher
-    made = switcher.start(caller, title, details, snapshot, interrupts, fresh, peek=True)
+    made = switcher.start(caller, title, details, snapshot, interrupts, fresh, by_operator=True)
     see_out(countersign, made.job_ids)
     with countersign.ledger.read() as tx:
         now = stack.get(tx, made.task.id)
@@ -168,11 +169,10 @@ def scope(
     if as_json:
         show_json(answer.as_json(in_shell=True))
         return
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the next program in the pipe must get the text that came in
+        sys.stdout.reconfigure(encoding="utf-8")
     if answer.kept:
-        sys.stdout.write(
-            answer.kept.rstrip("\n").encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding) + "\n"
-        )
-        sys.stdout.flush()
+        print(answer.kept.rstrip("\n"), flush=True)
     if notice := answer.notice(in_shell=True):
         warn(f"[{notice}]")
 

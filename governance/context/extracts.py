@@ -45,7 +45,7 @@ def choose(candidates: Sequence[Line], room: int, already: Sequence[Line] = ()) 
     def worth(at: int) -> float:
         is_new_figure = bool(own_figures[at] - stated)
         weight = (_AMOUNT_WEIGHT if _AMOUNT.search(unique[at].text) else _FIGURE_WEIGHT) if is_new_figure else 1
-        return float(weight * (sum(rarity[each] for each in words[at] - said) + is_new_figure) / sizes[at] ** 0.7)
+        return float(weight * (math.fsum(rarity[each] for each in words[at] - said) + is_new_figure) / sizes[at] ** 0.7)
 
     heapify(queue := [(-worth(at), at) for at in range(len(unique))])
     chosen = []

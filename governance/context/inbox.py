@@ -72,6 +72,11 @@ def to_push(tx: Tx, agent: str, session: str) -> list[Letter]:
     return find(tx, _WAITING, table.c.agent == agent, table.c.session == session, table.c.kind != NOTE)
 
 
+def last_delivery(tx: Tx, agent: str, session: str) -> float:
+    own = (table.c.agent == agent, table.c.session == session, table.c.kind != NOTE)
+    return float(tx.value(sa.select(sa.func.max(table.c.delivered_at)).where(*own)) or 0)
+
+
 def latest_notes(tx: Tx, agent: str, limit: int) -> list[Letter]:
     own = (table.c.agent == agent, table.c.kind == NOTE)
     newest = sa.select(table.c.id).where(*own).order_by(_WAITING.desc(), table.c.id.desc()).limit(limit)

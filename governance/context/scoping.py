@@ -26,7 +26,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 _PIECE_END = re.compile(r"[.!?;,。]\s*|\s+")
 _ALARM = re.compile(r"(?i)\b(?:error|fail(?:ed|ure)?|fatal|exception|traceback|panic|denied)\b")
 _NAME_LIST = re.compile(r"[\w.-]+(?:\s*,\s*[\w.-]+)+")
-_BARE_MARKER = re.compile(rf'(":\s*){re.escape(MARKER)}(?=\s*[,}}])')
+_STRING_OR_MARKER = re.compile(rf'"(?:[^"\\\n]|\\.)*+"?|(-?{re.escape(MARKER)}[.\d]*)')
 _EXACT = "\ue000"  # marks a number that must be printed as it was written
 
 
@@ -60,8 +60,10 @@ class _Decimal(float):
 
 def clean(text: str) -> str:
     """Without colours or secrets. JSON stays JSON where a number was taken for one."""
-    text = visible(_COLOUR.sub("", text)).replace("\r\n", "\n")
-    return _BARE_MARKER.sub(rf'\1"{MARKER}"', redact(text)) if text.lstrip()[:1] in ("[", "{") else redact(text)
+    text = redact(visible(_COLOUR.sub("", text)).replace("\r\n", "\n"))
+    if MARKER in text and text.lstrip()[:1] in ("[", "{"):
+        return _STRING_OR_MARKER.sub(lambda found: f'"{MARKER}"' if found[1] else found[0], text)
+    return text
 
 
 def scope(text: str, ask: Ask) -> Scoped:

@@ -16,11 +16,15 @@ _MAX_CHARS = 50_000
 _WIDEST_ID = "K999999999"
 
 
+def cleaned(sections: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    if (size := sum(len(each) + 1 for lines in sections.values() for each in lines)) > _MAX_CHARS:
+        raise TooLarge(f"The snapshot has {size:,} characters, far more than its budget holds. Keep only conclusions.")
+    return {name: list(filter(None, map(wording.line, sections.get(name, ())))) for name in SECTIONS}
+
+
 def written(goal: str, sections: Mapping[str, Sequence[str]], limit: int, *, read_outside: bool) -> Notes:
     """Whole or not at all: nothing that an agent wrote is dropped to make it fit."""
-    if (size := sum(len(each) + 1 for lines in sections.values() for each in lines)) > _MAX_CHARS:
-        raise TooLarge(f"The snapshot has {size:,} characters, and must fit {limit} tokens. Keep only conclusions.")
-    clean = {name: list(filter(None, map(wording.line, sections.get(name, ())))) for name in SECTIONS}
+    clean = cleaned(sections)
     notes = msgspec.structs.replace(Notes(goal, read_outside=read_outside), **clean)
     if (over := _size(notes) - limit) > 0:
         raise TooLarge(_what_to_shorten(clean, limit, over))

@@ -48,7 +48,7 @@ class Switcher:
         goal: str = "",
         fresh: bool | None = None,
         *,
-        peek: bool = False,
+        by_operator: bool = False,
     ) -> Switch:
         """`goal` names the interrupted work where that was never started as a task."""
         recall = self.briefer.recall
@@ -62,8 +62,9 @@ class Switcher:
         loaded = self._loaded(caller, goal)
         with ledger.write() as tx:
             self._check_rights(tx, caller)
-            outside, before = provenance.outside_read_by(tx, home, caller), tasks.active(tx, caller.agent)
-            if before and (before.title, before.details) == (title, details):  # a retry is no interruption
+            outside = "" if by_operator else provenance.outside_read_by(tx, home, caller)
+            before = tasks.active(tx, caller.agent)
+            if before and (before.title, before.details) == (title, details) and _is_kept(tx, before, snapshot):
                 return Switch(before, text=f"{before.id} is already the task at hand.")
             was_declared = before is not None
             if before is None and (goal or any((snapshot or {}).values())):
@@ -80,7 +81,7 @@ class Switcher:
                 later = f" Stop work on {before.id} and end your turn: you are woken when it is over." if before else ""
                 job_id = launches.order(tx, task.id, task.agent, outside)
                 return Switch(task, before, f"{task.id} runs in a fresh session.{later}", [job_id])
-        text = self.briefer.brief(caller, Request(peek=peek)).text if fleet.context.briefings else ""
+        text = self.briefer.brief(caller, Request(peek=by_operator)).text if fleet.context.briefings else ""
         return Switch(task, before, text or f"{task.id} is the task at hand.")
 
     def save(self, caller: Caller, name: str, snapshot: Sections) -> dict[str, Any]:
@@ -171,6 +172,13 @@ def conclude(
         return Switch(task, restored, f"{task.id} is archived, and {restored.id} is restored with the next prompt.")
     job_id = inbox.push(tx, task.agent, restored.session, inbox.RESTORE, task.agent, text, trust)
     return Switch(task, restored, f"{task.id} is archived, and {restored.id} goes on in its own session.", [job_id])
+
+
+def _is_kept(tx: Tx, task: Task, snapshot: Sections | None) -> bool:
+    """Whether the task beneath has this snapshot already, so that a request is a retry and no interruption."""
+    given = {name: lines for name, lines in snapshots.cleaned(snapshot or {}).items() if lines}
+    beneath = [tasks.snapshot_of(tx, each) for each in tasks.unfinished(tx, [task.agent])[-2:-1]]
+    return not given or any(all(getattr(each, name) == lines for name, lines in given.items()) for each in beneath)
 
 
 def _unfinished(tx: Tx, agent: str, name: str) -> Task:

@@ -78,8 +78,13 @@ class Turns:
 
     def _is_busy(self, tx: Tx, agent: str, session: str) -> bool:
         """A second process on a session that is mid-turn would fork it."""
-        own = sessions.last_surveyed(tx, self.connections.fleet, self.connections.home).get(agent, [])
-        return any(each.state == "working" and session in (each.id, each.vitals.label) for each in own if session)
+        fleet = self.connections.fleet
+        if not session:
+            return False
+        if tx.now - inbox.last_delivery(tx, agent, session) < fleet.supervision.interval + 5:
+            return True  # patrol has not yet seen the turn that the last push began
+        own = sessions.last_surveyed(tx, fleet, self.connections.home).get(agent, [])
+        return any(each.state == "working" and session in (each.id, each.vitals.label) for each in own)
 
     def _check_route(self, job: Job) -> None:
         fleet = self.connections.fleet

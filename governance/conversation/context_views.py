@@ -109,6 +109,8 @@ def digest_notice(tx: Tx, since: float) -> Message:
     if new := [each for each in proposals.find(tx, "pending", kind=dreams.KIND) if each.created_at > since]:
         lines.append(f"{plural(len(new), 'new dream')} in quarantine: {PHONE.phrase('dreams')}.")
         buttons.append(("Show dreams", "dreams"))
+    if any(each.created_at > since for each in summaries.latest(tx, [summaries.FLEET], summaries.DAY, 1)):
+        buttons.append(("What the fleet did", "summary"))  # no reason of its own to send a digest
     over = (each for each in mandates.listed(tx, None, since) if each.outcome == mandates.RECLAIMED and each.parent)
     if taken := [each for each in over if not each.note.endswith(mandates.CANCELLED)]:
         last = taken[-1]

@@ -1,7 +1,9 @@
 import os
 import threading
 import time
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 from fastapi.testclient import TestClient
@@ -22,8 +24,16 @@ def clock(monkeypatch):
     return made
 
 
+@pytest.fixture(scope="session")
+def api():
+    """Built once, since that costs more than most tests. It serves whichever home `current` opens."""
+    served = SimpleNamespace(current=None)
+    with TestClient(create_app(lambda: served.current()), base_url="http://127.0.0.1") as served.http:
+        yield served
+
+
 @pytest.fixture
-def agent(world):
+def agent(world, api):
     """Gives an agent's client of the HTTP API."""
     opened = {}
 
@@ -33,8 +43,8 @@ def agent(world):
         return opened[stamp]
 
     world.set()
-    with TestClient(create_app(current), base_url="http://127.0.0.1") as http:
-        yield lambda name="scout": Agent(http, world.run("token", name).strip())
+    api.current = current
+    return cache(lambda name="scout": Agent(api.http, world.run("token", name).strip()))
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from governance.context import children, mandates
+from governance.context import children, mandates, turns
 from governance.context.mandates import Contract
 from governance.errors import BadRequest
 from governance.ledger.schema.context import child, mandate
@@ -226,3 +226,20 @@ def test_the_operator_gets_their_own_mandates_report_on_the_phone(world, phone, 
 def test_a_wrong_topology_is_refused_by_line(world, topology, problem):
     world.configure(topology=topology)
     assert problem in world.attempt("tasks").err
+
+
+def test_a_parent_that_was_just_woken_is_not_woken_beside_itself(world, clock, claude, agent):
+    desk, countersign = agent("desk"), world.open()
+
+    def report_and_push(*texts):
+        for text in texts:
+            desk.post(f"mandates/{desk.delegate(session='s-1')}/report", text=text)
+        with countersign.ledger.read() as tx:
+            queued = turns.pushes_queued(tx)
+        for each in queued:
+            countersign.runner.run(each)
+        return [prompt.count("reports (unverified)") for _, prompt in claude.calls()]
+
+    assert report_and_push("One.") == report_and_push("Two.", "Three.") == [1]
+    clock.advance(40)
+    assert report_and_push() == [1, 2]

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from governance.context import figures, rollups
+from governance.context import feed_reader, figures, rollups
 from tests.context.helpers import DAY, dumped, receipt, talk_at
 from tests.fakes.model import Failure
 
@@ -197,3 +197,26 @@ def test_every_week_belongs_to_exactly_one_month():
     months = sorted({rollups.month_of(each) for each in days})
     assert all((later[0] - earlier[1]).days == 1 for earlier, later in pairwise(months))
     assert all(rollups.month_of(each)[0] <= each <= rollups.month_of(each)[1] for each in days)
+
+
+ATOM = (
+    '<?xml version="1.0" encoding="{}"?><feed xmlns="http://www.w3.org/2005/Atom"><entry><id>a</id>'
+    '<title>Größe &lt; 5</title><updated>2026-09-01T09:00:00+02:00</updated><content type="xhtml">'
+    '<div xmlns="http://www.w3.org/1999/xhtml"><p>Up 4%.</p><p>More.</p></div></content></entry></feed>'
+)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "iso-8859-1"])
+def test_atom_is_read_in_its_own_encoding_and_not_parsed_twice(site, encoding):
+    site.pages = {"/old": lambda to: to.answer(b"", 301, Location="/a"), "/a": ATOM.format(encoding).encode(encoding)}
+    found = feed_reader.read(asked := {"url": f"{site.url}/old", "seconds": 5})
+    (item,) = found["items"]
+    assert (item["title"], item["text"], item["published_at"]) == ("Größe < 5", "Up 4%.\nMore.", 1_788_246_000)
+    assert feed_reader.read(asked | {"digest": found["digest"]}) == {"unchanged": True}
+
+
+def test_a_feed_cannot_redirect_to_another_private_host(site):
+    site.pages = {"/": lambda to: to.answer(b"", 302, Location=site.url.replace("127.0.0.1", "localhost") + "/inner")}
+    with pytest.raises(feed_reader.Unusable, match="private address"):
+        feed_reader.read({"url": site.url, "seconds": 5})
+    assert [path for path, _ in site.asked] == ["/"]

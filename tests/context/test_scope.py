@@ -93,3 +93,9 @@ def test_the_tool_reads_only_plain_files_of_the_workspace(world):
     for path in (".env", "link", "../home/fleet.yaml", "missing", "a\0b"):
         with pytest.raises(BadRequest):
             spool.read_within(str(workspace), path, world.home)
+
+
+def test_json_stays_json_where_its_secrets_are_redacted(world):
+    typed = '{"cards": [4111111111111111], "password": "a, b: c1x9", "note": "card 4111111111111111, paid", "n": 1}'
+    found = json.loads(world.run("scope", "-f", "@", typed=typed))
+    assert found["n"] == 1 and found["note"] == "card [redacted], paid" and "4111" not in str(found)

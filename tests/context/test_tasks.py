@@ -42,7 +42,8 @@ def test_interruptions_nest_and_unwind_in_order(world, agent):
             "tasks", title=f"Task {number}", **({"snapshot": {"progress": [f"at {number - 1}"]}} if number > 1 else {})
         )
     assert "8 tasks are unfinished" in scout.refusal("tasks", title="One too many")
-    assert scout.post("tasks", title="Task 8")["id"] == "K8"  # a retry
+    assert scout.post("tasks", title="Task 8", snapshot={"progress": ["at 7"]})["id"] == "K8"  # a retry
+    assert "unfinished" in scout.refusal("tasks", title="Task 8", snapshot={"progress": ["at 8"]})  # and no retry
     assert scout.post("tasks/K7/finish")["restored"] is None
     assert "- at 6\n" in scout.post("tasks/K8/finish")["text"]
     assert scout.post("tasks/K8/finish")["restored"] is None
