@@ -47,6 +47,7 @@ class ReviewBody(MemoryBody):
 class SpawnBody(MemoryBody):
     call_id: Required = Field(max_length=500)
     agent: Id = ""
+    launch: Id = Field("", description="Set by the hook in a session that Countersign started.")
 
 
 class SpawnEventBody(MemoryBody):
@@ -109,7 +110,7 @@ def add_mandate_routes(routes: APIRouter, current: Callable[[], Countersign], ca
     @routes.post("/spawns")
     def ask_to_spawn(body: SpawnBody, agent: str = caller) -> dict[str, str]:
         """Whether a sub-agent may start now. One that may holds a slot."""
-        refusal = current().context.delegation.ask_to_spawn(body.caller(agent), body.agent, body.call_id)
+        refusal = current().context.delegation.ask_to_spawn(body.caller(agent), body.agent, body.call_id, body.launch)
         return {"decision": "deny" if refusal else "allow", "message": refusal}
 
     @routes.post("/spawns/events")

@@ -20,9 +20,9 @@ from governance.connect.hosts.protocol import Control
 from governance.connect.plan import Plan
 from governance.connect.record import Link, Record
 from governance.errors import CountersignError
-from governance.hook.context import LAUNCH_VARIABLE
 from governance.hook.kit import Kit
 from governance.hook.matching import REPLY_TOOL
+from governance.hook.spawns import LAUNCH_VARIABLE
 from governance.ledger import audit
 from governance.ledger.database import Ledger
 from governance.runtimes.repository import workspaces

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from governance.config.context import FEWEST_BRIEFING_TOKENS
-from governance.context import extracts, inbox, launches, layers, mandates, packing, provenance, tasks, wording
+from governance.context import binding, extracts, inbox, launches, layers, mandates, packing, provenance, tasks, wording
 from governance.context.mandates import Mandate
 from governance.context.packing import Briefing, Item
 from governance.context.provenance import UNTRUSTED, UNVERIFIED
@@ -18,7 +18,7 @@ from governance.history.block import RuleDocument
 from governance.learning.rule_files import RuleFiles, is_loaded, real
 from governance.ledger.database import Tx
 from governance.ledger.schema import memory as memory_table
-from governance.memory import freshness, injection, records, runs, screening, usage
+from governance.memory import freshness, injection, records, screening, usage
 from governance.memory.recall import Hit, Recall
 from governance.memory.records import LIVE, PASSED, Memory
 from governance.memory.rights import Caller
@@ -77,7 +77,7 @@ class Briefer:
             raise Conflict("Briefings are switched off: `context.briefings` in fleet.yaml.")
         usage.tally(ledger).write(ledger)  # what was recalled a moment ago is hot again
         with ledger.write() as tx:
-            if request.occasion in ("startup", "prompt") and self._was_launched(tx, caller, request.launch):
+            if request.occasion in ("startup", "prompt") and binding.was_launched(tx, caller, request.launch):
                 return packing.pack([], budget)  # its prompt is its briefing
             made = self._assignment(tx, caller, request)
         hits = self._background(caller, made) if fleet.context.briefings else []
@@ -123,13 +123,6 @@ class Briefer:
         most = fleet.context.briefing_tokens
         # What is fetched by id comes as a tool's result, to which the host's cap does not apply.
         return Budget(min(request.tokens or most, most), "" if request.only else fleet.agents[caller.agent].runtime)
-
-    def _was_launched(self, tx: Tx, caller: Caller, subject: str) -> bool:
-        """Codex chooses a session's id itself, so its hook is the first to know whose session it is."""
-        launch = launches.get(tx, subject) if subject else None
-        if launch and launch.agent == caller.agent and not launch.session and caller.session:
-            bind(tx, launch, caller.session)
-        return launches.of_session(tx, caller.agent, caller.session) is not None
 
     def _assignment(self, tx: Tx, caller: Caller, request: Request) -> _Makings:
         """What the session is for, and what an earlier one left it."""
@@ -250,15 +243,6 @@ class Briefer:
                 launches.update(tx, request.launch, outside=f"{untrusted.id} in its briefing")
             elif untrusted:
                 provenance.taint(tx, self.recall.home, caller, f"{untrusted.id} in its briefing")
-
-
-def bind(tx: Tx, launch: launches.Launch, session: str) -> None:
-    launches.update(tx, launch.subject, session=session)
-    runs.note(tx, launch.agent, session, launch.outside)
-    if launch.subject.startswith(tasks.PREFIX):
-        tasks.update(tx, tasks.get(tx, launch.subject), session=session)
-    else:
-        mandates.update(tx, mandates.get(tx, launch.subject), session=session)
 
 
 def _task_items(tx: Tx, task: Task) -> list[Item]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from governance.config.fleet import Fleet
 from governance.config.local_time import iso
-from governance.context import children, inbox, launches, mandates, provenance, reclaiming, wording
+from governance.context import binding, children, inbox, launches, mandates, provenance, reclaiming, wording
 from governance.context.children import Refused
 from governance.context.mandates import Contract, Mandate
 from governance.context.provenance import UNTRUSTED, VERIFIED
@@ -99,11 +99,12 @@ class Delegation:
             found = [each.as_json() for each in mandates.listed(tx, [caller.agent])]
         return [{name: each[name] for name in ("id", "parent", "agent", "state", "since")} for each in found]
 
-    def ask_to_spawn(self, caller: Caller, agent: str, call_id: str) -> str:
+    def ask_to_spawn(self, caller: Caller, agent: str, call_id: str, launch: str = "") -> str:
         """For a host's own spawn tool: why not, or nothing."""
         if self.fleet.topology is None:
             return ""
         with self.recall.ledger.write() as tx:
+            binding.was_launched(tx, caller, launch)  # in case the hook at its start got no answer
             within, depth = self._place(tx, caller)
             try:
                 children.reserve(tx, self.fleet, caller, agent or caller.agent, depth, call_id)

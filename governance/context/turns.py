@@ -8,7 +8,8 @@ from pathlib import Path
 
 from governance.connect.connections import Connections
 from governance.context import inbox, launches, mandates, provenance, reclaiming, switching, tasks, wording
-from governance.context.briefing import Briefer, Request, bind
+from governance.context.binding import bind
+from governance.context.briefing import Briefer, Request
 from governance.context.launches import Launch
 from governance.errors import CountersignError, NotYet
 from governance.ledger import incidents, jobs, owners

@@ -14,7 +14,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-LAUNCH_VARIABLE = "STARTED_BY_COUNTERSIGN_FOR"  # a task's or a mandate's id
 _PROMPTS = ("UserPromptSubmit", "before_prompt_build")
 _END_CHARS = 4000
 
@@ -67,8 +66,7 @@ def _for_openclaw(kit: Kit, content: dict[str, Any], event: dict[str, Any]) -> d
 
 def _briefing(kit: Kit, content: dict[str, Any], session: str, subagent: str, occasion: str) -> Any:
     body = {"session": session or None, "subagent": subagent or None, "occasion": occasion}
-    launch = os.environ.get(LAUNCH_VARIABLE, "")[:20]
-    return ask(kit.home, content, "/v1/briefing", body | {"launch": launch}).get("briefing")
+    return ask(kit.home, content, "/v1/briefing", body | {"launch": spawns.launch()}).get("briefing")
 
 
 def _memories(kit: Kit, content: dict[str, Any], prompt: Any, session: str, subagent: str) -> Any:

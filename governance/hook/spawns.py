@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from governance.hook.events import Call, subagent_of
 
 TYPE_CHECKING = False
@@ -10,6 +12,7 @@ if TYPE_CHECKING:
 
     from governance.hook.kit import Kit
 
+LAUNCH_VARIABLE = "STARTED_BY_COUNTERSIGN_FOR"
 EVENTS = {
     "SubagentStart": "started",
     "SubagentStop": "ended",
@@ -22,6 +25,11 @@ _CODEX_SPAWN_TOOLS = ("spawn_agent", "resume_agent")  # some releases put a name
 _NOT_ALLOWED = "That agent is not on your allowlist. Say it in your report or your reply."
 
 
+def launch() -> str:
+    """The task or mandate that Countersign started this session for, if it did."""
+    return os.environ.get(LAUNCH_VARIABLE, "")[:20]
+
+
 def objection(kit: Kit, content: dict[str, Any], call: Call) -> str | None:
     if not (topology := content.get("topology")) or not (_spawns(call) or call.tool == "sessions_send"):
         return None
@@ -32,7 +40,7 @@ def objection(kit: Kit, content: dict[str, Any], call: Call) -> str | None:
 
     body = {"call_id": call.id, "agent": target, "session": call.session or None, "subagent": call.subagent or None}
     try:
-        reply = ask(kit.home, content, "/v1/spawns", body)
+        reply = ask(kit.home, content, "/v1/spawns", body | {"launch": launch()})
     except Unanswered as error:
         return f"Children are counted, but {error}. Do this part yourself, and tell the operator."
     return None if reply.get("decision") == "allow" else str(reply.get("message") or "You may start no child now.")

@@ -28,6 +28,7 @@ def prepare(stack, host):
     fleet = json.loads((path := HOME / ".countersign/fleet.yaml").read_text())
     put(path, json.dumps(fleet | {"topology": {"max_spawn_depth": 1, "max_children": 3}}))
     countersign("remember", RULE)
+    countersign("run", "hooks")  # as the stack does each minute
     start_api(stack)
     return turn
 
