@@ -56,7 +56,7 @@ def children(stack, host):
         "briefed": "countersign-briefing" in (first := next(e for e in requests() if "PARENT" in e)) and RULE in first,
         "children": sorted({each["text"] for each in steps if each.get("text", "").startswith("Counted")}),
         "fourth_refused": model_saw(REFUSAL),
-        "grandchild": any(each.get("text") == "Too deep." for each in steps),
+        "grandchild_refused": model_saw("the spawn depth is limited to 1"),
         "slots_freed": wait(lambda: not slots(), 40),
     }
 

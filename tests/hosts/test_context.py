@@ -13,7 +13,7 @@ def test_a_host_gets_its_briefing_and_is_refused_a_fourth_child(host):
         "briefed": True,
         "children": ["Counted 1.", "Counted 2.", "Counted 3."],
         "fourth_refused": True,
-        "grandchild": False,
+        "grandchild_refused": True,
         "slots_freed": True,
     }
 
