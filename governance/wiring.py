@@ -11,6 +11,7 @@ from governance.config.logs import start_logging
 from governance.config.nodes import MAIN, of_node
 from governance.config.settings import Settings, load_settings
 from governance.connect.connections import Connections
+from governance.context.duties import ARCHIVE_JOB, Context
 from governance.conversation import away, digest, memory_talk, outcomes
 from governance.conversation.cards import Cards
 from governance.conversation.courier import Courier
@@ -117,6 +118,7 @@ class Countersign:
             digest.JOB: JobKind(self._digest, "local"),
             **self.patrol.kinds(),
             **self.evaluation.kinds(),
+            **self.context.kinds(),
             **self.keeping.kinds(),
         }
         return Runner(self.ledger, kinds, self.fleet)
@@ -130,10 +132,15 @@ class Countersign:
             *(Interval(name, seconds) for name, seconds in _ROUTINE_JOBS.items()),
             *self.patrol.schedules(),
             *self.evaluation.schedules(),
+            *self.context.schedules(),
             *self.keeping.schedules(),
         ]
         skipped = {*self.fleet.schedule.skip, *[drift.BASELINE_JOB] * (drift.JOB in self.fleet.schedule.skip)}
         return [each for each in everything if each.job not in skipped]
+
+    @cached_property
+    def context(self) -> Context:
+        return Context(self.recall, self.intake, self.gateway, self.rule_files, self.connections)
 
     @cached_property
     def keeping(self) -> Keeping:
@@ -147,7 +154,8 @@ class Countersign:
     def patrol(self) -> Duties:
         versions = Versions(self.ledger, self.fleet, History(self.home), self.rule_files, self.cards.card)
         files = DriftPatrol(versions, self.home, self.intake)
-        return Duties(self.ledger, self.fleet, self.home, self.settings, self.gateway, self.connections, files)
+        parts = (self.ledger, self.fleet, self.home, self.settings, self.gateway, self.connections)
+        return Duties(*parts, files, also=(ARCHIVE_JOB,))
 
     @property
     def doctor(self) -> Doctor:

@@ -66,7 +66,7 @@ def test_fleet_yaml_reads_the_same_however_it_is_saved(world, save):
         (FLEET, "", "agents: is required"),
         (FLEET, "- scout", "should hold keys and values"),
         (FLEET, "gates: " + "[" * 5000 + "]" * 5000, "limit of 20 levels"),
-        (FLEET, "topology: &loop {again: *loop}", "limit of 20 levels"),
+        (FLEET, "memory: {barred: &loop {again: *loop}}", "limit of 20 levels"),
     ],
     ids=lambda value: value[:20],
 )
@@ -85,9 +85,11 @@ def test_anchors_share_settings_between_agents(world):
     }
 
 
-def test_reserved_sections_load_and_doctor_says_that_they_do_nothing(world):
+def test_doctor_says_where_the_topology_cannot_be_enforced(world):
     world.configure(topology={"max_children": 3})
-    assert "Not enforced by this release: topology" in world.run("doctor")
+    assert "topology" not in world.run("doctor")
+    world.add_agent("desk", "claude-code")
+    assert "Sub-agents are not counted for desk" in world.attempt("doctor").out
 
 
 def test_env_reads_the_same_however_it_is_saved(world, monkeypatch):

@@ -150,6 +150,7 @@ def say(words: list[str], as_json: bool) -> None:
 
 
 def _described(countersign: "Countersign", ids: list[str]) -> list[dict[str, Any]]:
+    from governance.context import dreams
     from governance.conversation import advice_cards, memory_cards
     from governance.evals import revisions
     from governance.learning import lessons
@@ -160,6 +161,7 @@ def _described(countersign: "Countersign", ids: list[str]) -> list[dict[str, Any
 
     describers = {lessons.KIND: lessons.as_json, changes.KIND: changes.as_json, records.KIND: memory_cards.as_json}
     describers |= {harvester.KIND: advice_cards.skill_as_json, revisions.KIND: revisions.as_json}
+    describers |= {dreams.KIND: dreams.as_json}
     with countersign.ledger.read() as tx:
         described = []
         for name in ids:

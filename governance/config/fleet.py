@@ -2,12 +2,13 @@
 
 from datetime import time
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, PrivateAttr
 from tzlocal import get_localzone
 
+from governance.config.context import ContextPolicy, Topology
 from governance.config.evals import Evals
 from governance.config.gates import Gate, Limits, Sender, Wake
 from governance.config.keeping import Backup, Retention
@@ -35,7 +36,6 @@ Skippable = Literal[
     "reflector", "sweep", "digest", "consolidator", "watch", "drift", "readings", "resources", "watchdog"
 ]
 HeadlessSpeaker = Literal["operator", "automation"]
-RESERVED_SECTIONS = ("topology",)
 
 
 class Agent(SupervisedAgent):
@@ -99,10 +99,10 @@ class Fleet(Section):
     freshness: dict[str, Contract] = {}
     sources: dict[str, Source] = {}
     evals: Evals = Evals()
+    context: ContextPolicy = ContextPolicy()
+    topology: Topology | None = None
     backup: Backup = Backup()
     retention: Retention = Retention()
-    # Accepted so that a file which has it loads; nothing acts on it, and `doctor` says so.
-    topology: dict[str, Any] = {}
     _here: str = PrivateAttr(MAIN)
 
     def seen_from(self, node: str) -> "Fleet":

@@ -12,7 +12,7 @@ from governance.memory import records, vectors
 from governance.review import proposals
 
 _FEWEST_SKIPPED, _TIMES_THE_HABIT, _MEMORY_FACTOR = 1000, 10, 100
-_COUNTERS = ("lesson", "draft", "payment", "change", "skill", "revision", "memory", "listing", "import")
+_COUNTERS = ("lesson", "draft", "payment", "change", "skill", "revision", "dream", "memory", "listing", "import")
 _TOKEN_GENERATION = "counter:token:"
 
 

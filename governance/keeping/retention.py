@@ -14,6 +14,7 @@ from governance.ledger import schema
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.jobs import Receipt
 from governance.ledger.schema import audit, candidate, hold, job, memory, outbox, passage, proposal, session
+from governance.ledger.schema.context import task
 from governance.ledger.schema.evals import eval_result, eval_run
 from governance.ledger.schema.patrol import handoff, incident, recovery
 
@@ -85,7 +86,8 @@ def _records(before: float) -> Iterator[Drop]:
     is_about_something = audit.c.subject.in_(sa.select(proposal.c.id)) | audit.c.subject.in_(sa.select(memory.c.id))
     yield audit, (audit.c.at < before) & ~is_about_something & (audit.c.action != "memory.imported")
     yield incident, incident.c.resolved_at < before
-    yield handoff, (handoff.c.created_at < before) & handoff.c.due_until.is_(None)
+    snapshots = sa.select(task.c.snapshot_id).where(task.c.snapshot_id.is_not(None))
+    yield handoff, (handoff.c.created_at < before) & handoff.c.id.not_in(snapshots)
     yield schema.model_call, schema.model_call.c.at < before
     yield passage, (passage.c.at < before) & (passage.c.state != "queued")
     latest = sa.select(sa.func.max(eval_run.c.id)).group_by(eval_run.c.kind, eval_run.c.agent)

@@ -45,6 +45,7 @@ class Duties:
     gateway: Gateway
     connections: Connections
     files: DriftPatrol
+    also: tuple[str, ...] = ()  # the nightly jobs of the layers above
 
     def kinds(self) -> dict[str, JobKind]:
         parts = (self.ledger, self.fleet, self.home)
@@ -79,7 +80,8 @@ class Duties:
     def _everything(self, job: Job) -> Receipt:
         """Each as a job of its own, so that none runs beside its scheduled twin."""
         with self.ledger.write() as tx:
-            for name in (watchdog.JOB, rounds.JOB, drift.JOB, lessons.RULEBOOK_JOB, resources.JOB, readings.JOB):
+            own = (watchdog.JOB, rounds.JOB, drift.JOB, lessons.RULEBOOK_JOB, resources.JOB, readings.JOB)
+            for name in (*own, *self.also):
                 jobs.add(tx, name, args={"only": job.args.get("only")}, parent=job)
         return {}
 

@@ -20,10 +20,11 @@ HEADINGS = {
     "progress": "Progress",
     "next_steps": "Next steps",
     "decisions": "Decisions",
+    "risks": "Risks",
     "files": "Files touched",
     "figures": "Exact figures",
 }
-_KEPT = {"requests": 3, "progress": 4, "next_steps": 8, "decisions": 8, "files": 20, "figures": 12}
+_KEPT = {"requests": 3, "progress": 4, "next_steps": 8, "decisions": 8, "risks": 8, "files": 20, "figures": 12}
 _TURNS_LOOKED_AT = 400
 _SEARCHED_CHARS = 6000
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
@@ -34,6 +35,7 @@ _DECISION = re.compile(
 _FIGURE = re.compile(r"\d[\d.,:/-]*\d|[$€£¥#]\s?\d|\d\s?%|\b\d\s+\w")
 _WRITING_TOOL = re.compile(r"(?i)edit|write|patch|create|save|move|delete")
 _FETCHING_TOOL = re.compile(r"(?i)web|fetch|brows|search|http|mail|inbox|slack|__")
+_TASK_TOOL = re.compile(r"countersign__(?:start_task|finish_task|save_snapshot|tasks)$")
 _PATH_KEYS = ("file_path", "path", "notebook_path", "filename")
 _PATCHED = re.compile(r"\*\*\* (?:Add|Update|Delete) File: ([^\n\\]+)")
 
@@ -44,6 +46,7 @@ class Notes(msgspec.Struct, omit_defaults=True):
     progress: list[str] = []
     next_steps: list[str] = []
     decisions: list[str] = []
+    risks: list[str] = []
     files: list[str] = []
     figures: list[str] = []
     plan: list[str] = []  # the open items of the host's own to-do list
@@ -80,7 +83,7 @@ class Notebook:
             self._notes.goal = fold(excerpt(turn.text, 600)) if turn.speaker == "operator" else ""
             return
         self._notes.read_outside |= "outside content" in block[1]
-        for name in ("goal", "decisions", "files", "figures"):
+        for name in ("goal", "decisions", "risks", "files", "figures"):
             section = re.search(rf"(?m)^{HEADINGS[name]}:\n((?:- .*\n?)+)", excerpt(block[1], 10_000))
             lines = [line[2:] for line in section[1].splitlines()] if section else []
             if name == "goal":
@@ -117,6 +120,8 @@ class Notebook:
 
 
 def _is_fetch(call: Turn) -> bool:
+    if _TASK_TOOL.search(call.tool):
+        return False
     return bool(_FETCHING_TOOL.search(call.tool)) or "://" in call.text[:500]
 
 

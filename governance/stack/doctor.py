@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, cast
 
-from governance.config.fleet import RESERVED_SECTIONS, Fleet
+from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.nodes import MAIN, of_node
 from governance.config.settings import Settings
@@ -93,9 +93,10 @@ class Doctor:
             yield Check("fleet.yaml", "ok", plural(len(self.fleet.agents), "agent"))
         else:
             yield Check("fleet.yaml", "failed", "It lists no agent", f"Add one to {self.home.fleet_file}.")
-        if unused := [name for name in RESERVED_SECTIONS if getattr(self.fleet, name)]:
-            detail = f"Not enforced by this release: {', '.join(unused)}"
-            yield Check("fleet.yaml", "warning", detail, "Do not rely on these sections.")
+        hosted = (name for name, agent in self.fleet.agents.items() if agent.runtime != "generic")
+        if self.fleet.topology and (loose := [each for each in hosted if not self.connections.is_connected(each)]):
+            detail = f"Sub-agents are not counted for {', '.join(loose)}"
+            yield Check("topology", "warning", detail, f"Run `countersign connect {loose[0]}`.")
         if self.home.root.stat().st_mode & 0o077:
             yield Check("home", "failed", "Other users can open it", f"Run: chmod 700 {self.home.root}")
 

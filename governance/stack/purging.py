@@ -28,7 +28,7 @@ from governance.text.redaction import MARKER
 
 MIN_CHARS, MAX_CHARS = 6, 10_000
 _OWN_BLOCK = re.compile(f"(?s){re.escape(BLOCK_BEGIN)}.*?{re.escape(BLOCK_END)}".encode())
-_OWN_FOLDERS = ("logs", "hooks", "attachments")
+_OWN_FOLDERS = ("logs", "hooks", "attachments", "scoped", "turns")
 
 
 @dataclass(slots=True)

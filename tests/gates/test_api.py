@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from collections import defaultdict
 
 import httpx
 import pytest
@@ -98,7 +99,7 @@ def test_no_route_decides(world, scout):
     for path in paths:
         for method in ("POST", "PUT", "PATCH"):
             for body in bodies:
-                scout.http.request(method, path.format(proposal_id=payment), json=body)
+                scout.http.request(method, path.format_map(defaultdict(lambda: payment)), json=body)
     assert scout.state(payment) == "pending" and scout.redeem(payment).status_code == 409
 
 

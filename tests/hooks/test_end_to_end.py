@@ -5,6 +5,7 @@ import json
 import anyio
 from mcp import Client, StdioServerParameters
 
+from tests.context.helpers import TOOLS
 from tests.hooks.hosts import EMAIL, started
 from tests.world import eventually
 
@@ -44,7 +45,7 @@ def test_a_real_mcp_client_proposes_reads_and_redeems_but_cannot_decide(claude, 
 
             names = {each.name for each in (await client.list_tools()).tools}
             gates = {"propose_draft", "propose_payment", "get_proposal", "redeem", "report_result"}
-            assert names == gates | {"remember", "recall", "lookup"}
+            assert names == gates | {"remember", "recall", "lookup"} | TOOLS
             assert claude.call("mcp__countersign__propose_draft", DRAFT, session_id="s-7").skips_prompt
             assert (await call("propose_draft", **DRAFT))["id"] == "D1"
             assert (await call("get_proposal", id="D1"))["state"] == "pending"

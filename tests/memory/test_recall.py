@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from governance.ledger import facts
 from governance.ledger.database import MIGRATIONS
 from governance.ledger.schema import memory
-from governance.memory import chroma, fulltext, records
+from governance.memory import chroma, records
 from governance.memory.records import Memory
 from governance.memory.rights import Caller
 from tests.memory.conftest import MODEL
@@ -81,8 +81,7 @@ def test_without_the_embedder_recall_goes_on_by_keyword_and_says_so(world, index
     assert len(found["memories"]) == 1 and "by keyword only: the embedding model" in found["degraded"]
 
 
-def test_keyword_search_works_without_fts5(world, scout, monkeypatch):
-    monkeypatch.setattr(fulltext, "_has_fts", lambda tx: False)
+def test_keyword_search_works_without_the_embedder(world, scout):
     world.set(embedding_model=world.root / "no-such-model")
     load(world, *NOTES)
     world.run("forget", "M2")

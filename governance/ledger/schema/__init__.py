@@ -19,6 +19,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
+from governance.ledger.schema import context as context
 from governance.ledger.schema import evals as evals
 from governance.ledger.schema import nodes as nodes
 from governance.ledger.schema import patrol as patrol
