@@ -1,77 +1,48 @@
-"""`python -m benchmarks SEEDS` prints each figure beside its target, and fails if one is missed."""
+"""Runs the benchmarks, each in a process of its own. Prints each figure beside its target, and fails on a miss."""
 
 import argparse
-import json
-import os
-import statistics
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
-from typing import Any
 
-from benchmarks import context, corpus, hook, latency, patrol
-
-HEAVY = (
-    "alembic anthropic celery chromadb dulwich fastapi httpx huggingface_hub numpy onnxruntime pydantic redis "
-    "sqlalchemy telegram tokenizers"
-)
-Line = tuple[bool, str]
-
-
-def measure(what: str, root: Path) -> dict[str, Any]:
-    command = [sys.executable, "-m", "benchmarks.measure", what, str(root)]
-    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, env={**os.environ, "HOME": str(root)}).stdout
-    return dict(json.loads(output))
-
-
-def reading(seeds: dict[str, list[bytes]], megabytes: int, files: int, rounds: int) -> list[Line]:
-    with tempfile.TemporaryDirectory() as folder:
-        root = Path(folder)
-        built = corpus.build(seeds, root, megabytes * 1_000_000, files)
-        os.sync()  # or the ledger's first commit would wait for the corpus to reach the disk
-        pairs = []
-        for _ in range(rounds):  # in turns, so that both meet the same load and the same warm cache
-            for stale in (root / "home").glob("ledger*"):
-                stale.unlink()
-            pairs.append((measure("bare", root), measure("read", root)))
-        second = measure("reread", root)
-    ratio = statistics.median(first["seconds"] / bare["seconds"] for bare, first in pairs)
-    bare_seconds, seconds = (statistics.median(pair[side]["seconds"] for pair in pairs) for side in (0, 1))
-    peak, first = max(each["peak_mb"] for _, each in pairs), pairs[0][1]
-    print(f"{built.size / 1e6:.0f} MB, {len(built.files)} files, {first['turns']} turns, {first['passages']} passages")
-    return [
-        (
-            ratio <= 1,
-            f"first read: {ratio:.2f} of a json.loads loop ({seconds:.2f} s, {bare_seconds:.2f} s); at most 1",
-        ),
-        (peak < 200, f"first read: {peak:.0f} MB at its peak; under 200"),
-        (not second["opened"], f"second read: {second['opened']} transcripts opened ({second['seconds']:.2f} s); none"),
-    ]
-
-
-def help_imports() -> Line:
-    command = [sys.executable, "-X", "importtime", "-m", "governance.cli", "--help"]
-    report = subprocess.run(command, check=True, capture_output=True, text=True).stderr
-    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in report.splitlines()}
-    heavy = sorted(imported.intersection(HEAVY.split()))
-    return not heavy, f"--help: imports {', '.join(heavy) or 'no heavy library'}; none"
+# A benchmark's module, the option that names its data, and the arguments of each of its runs.
+BENCHMARKS: dict[str, tuple[str | None, list[list[str]]]] = {
+    "reading": ("seeds", [[]]),
+    "hook": (None, [[]]),
+    "latency": (None, [[]]),
+    "patrol": (None, [[]]),
+    "context": (None, [[]]),
+    "recall": ("locomo", [[]]),
+    "recall_speed": ("locomo", [[]]),
+    "idle": (None, [[]]),
+    "crash": (None, [[]]),
+    "year": (None, [["--agents", "10"], ["--agents", "100"]]),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("seeds", type=Path, help="transcripts in folders named claude-code, openclaw or codex")
-    parser.add_argument("--megabytes", type=int, default=700)
-    parser.add_argument("--files", type=int, default=1000)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; all by default")
+    parser.add_argument("--seeds", type=Path, help="transcripts in folders named claude-code, openclaw or codex")
+    parser.add_argument("--locomo", type=Path, help="a file in the format of LoCoMo (Maharana et al., ACL 2024)")
     options = parser.parse_args()
-    if not (seeds := corpus.seeds_in(options.seeds)):
-        parser.error(f"no transcripts under {options.seeds}")
-    lines = [*reading(seeds, options.megabytes, options.files, options.rounds), help_imports()]
-    lines += [*hook.hook_cost(), *latency.gate_latency(), *patrol.sweep_cost(), *context.discipline()]
-    for met, text in lines:
-        print("met   " if met else "MISSED", text)
-    sys.exit(not all(met for met, _ in lines))
+    for name in options.names:
+        if name not in BENCHMARKS:
+            parser.error(f"there is no benchmark {name}; choose from {', '.join(BENCHMARKS)}")
+        if (needs := BENCHMARKS[name][0]) and not getattr(options, needs):
+            parser.error(f"{name} needs --{needs}")
+    failed = []
+    for name in options.names or BENCHMARKS:
+        needs, runs = BENCHMARKS[name]
+        if needs and not getattr(options, needs):
+            print(f"== {name}: left out, since it needs --{needs}", flush=True)
+            continue
+        for arguments in runs:
+            print("==", title := " ".join((name, *arguments)), flush=True)
+            data = [str(getattr(options, needs))] if needs else []
+            if subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *data, *arguments]).returncode:
+                failed.append(title)
+    sys.exit(f"Missed or failed: {', '.join(failed)}" if failed else 0)
 
 
 if __name__ == "__main__":

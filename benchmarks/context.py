@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from benchmarks.stage import Line, conclude
 from governance.config.home import Home
 from governance.context import summaries
 from governance.context.feeds import Entry
@@ -25,7 +26,6 @@ from governance.memory.notes import Note
 from governance.memory.rights import Caller
 from governance.wiring import Countersign
 
-Line = tuple[bool, str]
 TASKS, DAYS, ITEMS_A_DAY, FLAT = 40, 90, 20, 1.15
 _DAY = 86_400
 _CLIENTS = [
@@ -215,5 +215,4 @@ def discipline() -> list[Line]:
 
 
 if __name__ == "__main__":
-    for met, line in discipline():
-        print("met   " if met else "MISSED", line)
+    conclude(discipline())

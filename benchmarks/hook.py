@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import governance
+from benchmarks.stage import Line, conclude
 from governance.connect.kits import LAUNCHER
 
 ROUNDS = 60
@@ -25,7 +26,7 @@ _CALLS = {
 }
 
 
-def hook_cost() -> list[tuple[bool, str]]:
+def hook_cost() -> list[Line]:
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve()
         python, launcher = _clean_venv(root / "venv")
@@ -103,7 +104,4 @@ def _time(command: list[str], stdin: str) -> tuple[float, str]:
 
 
 if __name__ == "__main__":
-    lines = hook_cost()
-    for met, text in lines:
-        print("met   " if met else "MISSED", text)
-    sys.exit(not all(met for met, _ in lines))
+    conclude(hook_cost())

@@ -1,33 +1,22 @@
 """Proposal to card, and decision to send, on the real stack while reflections run. `python -m benchmarks.latency`."""
 
-import importlib
-import os
 import statistics
 import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import httpx
+
+from benchmarks.stage import Line, conclude, from_tests, scratch_world
 
 ROUNDS = 40
 
 
-def gate_latency() -> list[tuple[bool, str]]:
-    # The tests' loopback servers stand in for Telegram, the model and a webhook. They carry no annotations.
-    names = ("world", "processes", "fakes.telegram", "fakes.model", "fakes.server")
-    worlds, processes, telegrams, models, servers = (importlib.import_module(f"tests.{name}") for name in names)
-    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, HOME=folder):
-        world, telegram, model, hook = (
-            worlds.World(Path(folder)),
-            telegrams.FakeTelegram(),
-            models.FakeModel(),
-            servers.FakeServer(),
-        )
+def gate_latency() -> list[Line]:
+    telegram, model = from_tests("fakes.telegram").FakeTelegram(), from_tests("fakes.model").FakeModel()
+    processes, hook = from_tests("processes"), from_tests("fakes.server").FakeServer()
+    with scratch_world() as world:
         sent: list[float] = []
         hook.answer = lambda *_: (sent.append(time.monotonic()), (200, {}))[1]  # type: ignore[func-returns-value]
         model.reflector = lambda prompt: time.sleep(3) or {"lessons": []}  # type: ignore[func-returns-value]
@@ -40,9 +29,8 @@ def gate_latency() -> list[tuple[bool, str]]:
             world.talk(*(f"No, order {order} is wrong." for order in range(300)), agent=f"agent{number}")
         with processes.running_stack(world) as stack:
             headers = {"Authorization": f"Bearer {world.run('token', 'scout').strip()}"}
-            environment = {**os.environ, "COUNTERSIGN_HOME": str(world.home.root)}
-            with subprocess.Popen([*processes.COUNTERSIGN, "run", "reflector"], env=environment) as reflection:
-                worlds.eventually(lambda: model.calls)
+            with subprocess.Popen([*processes.COUNTERSIGN, "run", "reflector"]) as reflection:
+                _wait(lambda: bool(model.calls))
                 with httpx.Client(base_url=stack.url, headers=headers, trust_env=False) as agent:
                     rounds = [_one_round(agent, telegram, sent, number) for number in range(ROUNDS)]
                 assert reflection.poll() is None, "the reflection ended before the measurement did"
@@ -72,6 +60,4 @@ def _wait(condition: Callable[[], bool]) -> None:
 
 
 if __name__ == "__main__":
-    results = gate_latency()
-    print("\n".join(f"{'met   ' if met else 'MISSED'} {text}" for met, text in results))
-    sys.exit(not all(met for met, _ in results))
+    conclude(gate_latency())

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from unittest import mock
 
+from benchmarks.stage import Line, conclude
 from governance.config.home import Home
 from governance.ledger import jobs
 from governance.ledger.schema import model_call
@@ -19,12 +20,12 @@ _HOSTS = ("claude-code", "openclaw", "codex", "generic")
 _QUIET_SECONDS = 5 * 86_400
 
 
-def sweep_cost() -> list[tuple[bool, str]]:
+def sweep_cost() -> list[Line]:
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, HOME=folder):
         return [_measure(Path(folder, name), hosts) for name, hosts in {"mixed": _HOSTS, "claude": _HOSTS[:1]}.items()]
 
 
-def _measure(root: Path, hosts: tuple[str, ...]) -> tuple[bool, str]:
+def _measure(root: Path, hosts: tuple[str, ...]) -> Line:
     paths = _build(root, hosts)
     countersign = Countersign.open(Home(root / "home"))
     with countersign.ledger.write() as tx:
@@ -65,5 +66,4 @@ def _build(root: Path, hosts: tuple[str, ...]) -> list[str]:
 
 
 if __name__ == "__main__":
-    for met, line in sweep_cost():
-        print("met   " if met else "MISSED", line)
+    conclude(sweep_cost())

@@ -3,7 +3,6 @@
 import argparse
 import re
 import statistics
-import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import closing
@@ -14,6 +13,7 @@ import yaml
 
 from benchmarks import rig
 from benchmarks.rivals import Mem0, PlainChroma
+from benchmarks.stage import conclude
 
 TARGET = 0.74
 
@@ -78,8 +78,7 @@ def main() -> None:
     options = parser.parse_args()
     reached = locomo(options.locomo, options.cache, with_mem0=not options.without_mem0)
     lessons()
-    print("met   " if reached >= TARGET else "MISSED", f"recall@10: {reached:.3f}; at least {TARGET}")
-    sys.exit(reached < TARGET)
+    conclude([(reached >= TARGET, f"recall@10: {reached:.3f}; at least {TARGET}")])
 
 
 if __name__ == "__main__":

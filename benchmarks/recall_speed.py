@@ -4,7 +4,6 @@ import argparse
 import random
 import re
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from unittest import mock
 
 from benchmarks import rig
 from benchmarks.rivals import Mem0, Record
+from benchmarks.stage import Line, conclude
 from governance.memory import embedder
 
 SMALL, LARGE, IMPORTED, QUERIES = 10_000, 100_000, 3000, 200
@@ -32,7 +32,7 @@ def corpus(turns: list[Record], size: int) -> list[Record]:
     return [{"text": text, "ref": str(at), "source": f"s{at // _TURNS_A_SOURCE}"} for at, text in enumerate(texts)]
 
 
-def import_rate(stack: rig.Rig, embed: rig.CachedEmbedder, records: list[Record]) -> tuple[bool, str]:
+def import_rate(stack: rig.Rig, embed: rig.CachedEmbedder, records: list[Record]) -> Line:
     """The whole command and the index job, against the embedder alone before and after."""
 
     def seconds(work: Callable[[], object]) -> float:
@@ -60,7 +60,7 @@ def medians(queries: list[str], systems: dict[str, Callable[[str], object]]) -> 
     return {name: statistics.median(each) for name, each in times.items()}
 
 
-def measure(path: Path, cache: Path, large: int, *, with_mem0: bool) -> list[tuple[bool, str]]:
+def measure(path: Path, cache: Path, large: int, *, with_mem0: bool) -> list[Line]:
     talks = rig.conversations(path)
     records = corpus([each for turns, _ in talks for each in turns], large)
     queries = random.Random(0).sample([query for _, asked in talks for query, _ in asked], QUERIES)
@@ -98,10 +98,7 @@ def main() -> None:
     parser.add_argument("--large", type=int, default=LARGE)
     parser.add_argument("--without-mem0", action="store_true")
     options = parser.parse_args()
-    lines = measure(options.locomo, options.cache, options.large, with_mem0=not options.without_mem0)
-    for met, text in lines:
-        print("met   " if met else "MISSED", text)
-    sys.exit(not all(met for met, _ in lines))
+    conclude(measure(options.locomo, options.cache, options.large, with_mem0=not options.without_mem0))
 
 
 if __name__ == "__main__":

@@ -1,23 +1,20 @@
 """What the recall benchmarks share: a scratch stack, LoCoMo's turns, and a cache of embeddings."""
 
-import importlib
 import json
-import os
 import sqlite3
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import httpx
 
 from benchmarks.rivals import Record
+from benchmarks.stage import from_tests, scratch_world
 from governance.config.settings import Settings
 from governance.memory.embedder import Embedder
 
@@ -39,10 +36,7 @@ class Rig:
         return path
 
     def command(self, *words: str) -> None:
-        environment = {**os.environ, "COUNTERSIGN_HOME": str(self.world.home.root)}
-        subprocess.run(
-            [sys.executable, "-m", "governance.cli", *words], env=environment, check=True, stdout=subprocess.DEVNULL
-        )
+        subprocess.run([sys.executable, "-m", "governance.cli", *words], check=True, stdout=subprocess.DEVNULL)
 
     def load(self, agent: str, records: Iterable[Record], *options: str) -> None:
         self.command("memory", "import", str(self.write(records)), "--agent", agent, *options)
@@ -59,13 +53,10 @@ class Rig:
 
 @contextmanager
 def running(agents: Sequence[str]) -> Iterator[Rig]:
-    worlds, processes = (importlib.import_module(f"tests.{name}") for name in ("world", "processes"))
-    caches = {"HF_HOME": os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))}
-    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, HOME=folder, **caches):
-        world = worlds.World(Path(folder))
+    with scratch_world() as world:
         for agent in agents:
             world.add_agent(agent)
-        with processes.running_stack(world) as stack:
+        with from_tests("processes").running_stack(world) as stack:
             headers = {agent: {"Authorization": f"Bearer {world.run('token', agent).strip()}"} for agent in agents}
             clients = {
                 agent: httpx.Client(base_url=stack.url, headers=own, trust_env=False, timeout=60)

@@ -11,16 +11,22 @@ from telegram import Bot
 from bot.service import Service
 from governance.wiring import Live
 
+_WIND_UP_SECONDS = 4  # supervisord waits six
+
 
 async def serve(live: Live, token: str) -> None:
     service = Service(live, Bot(token, base_url=f"{live.current().settings.telegram_api_url}/bot"))
-    running = asyncio.ensure_future(service.run())
+    running, stop_asked = asyncio.ensure_future(service.run()), asyncio.Event()
+    running.add_done_callback(lambda _: stop_asked.set())
     for stop in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(stop, running.cancel)
+        asyncio.get_running_loop().add_signal_handler(stop, stop_asked.set)
+    await stop_asked.wait()
+    # A message that is cut off in mid-send would be sent again by the next run.
+    with suppress(TimeoutError):
+        await asyncio.wait_for(service.wind_up(), _WIND_UP_SECONDS)
+    running.cancel()
     with suppress(asyncio.CancelledError):
         await running
-    with suppress(TimeoutError):
-        await asyncio.wait_for(service.flush(), 2)
 
 
 def main() -> None:

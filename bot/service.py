@@ -59,10 +59,14 @@ class Service:
     async def run(self) -> None:
         await asyncio.gather(self._poll(), self._deliver(), self._beat(), self._watch_the_others())
 
-    async def flush(self) -> float:
-        async with self._turn:
-            courier = self._live.current().courier
-            return await deliver(self._bot, courier) if courier.has_work() else 0
+    async def wind_up(self) -> None:
+        """Ends the send at hand, sends what still waits, and keeps the turn so that no other begins."""
+        await self._turn.acquire()
+        await self._flush()
+
+    async def _flush(self) -> float:
+        courier = self._live.current().courier
+        return await deliver(self._bot, courier) if courier.has_work() else 0
 
     async def _poll(self) -> None:
         offset: int | None = None
@@ -114,7 +118,9 @@ class Service:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wake.wait(), OUTBOX_POLL_SECONDS)
             self._wake.clear()
-            await asyncio.sleep(await self.flush())
+            async with self._turn:
+                pause = await self._flush()
+            await asyncio.sleep(pause)
 
     async def _beat(self) -> None:
         while True:

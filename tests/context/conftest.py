@@ -1,7 +1,7 @@
 import os
 import threading
 import time
-from functools import cache
+from functools import cache, partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -20,7 +20,7 @@ from tests.memory.conftest import one_embedder, shared_embedder  # noqa: F401
 def clock(monkeypatch):
     """Of every ledger that is opened from now on. It starts at noon on Wednesday 2 September 2026."""
     made = Clock()
-    monkeypatch.setattr(membership, "open_ledger", lambda home, url: open_ledger(home, url, made))
+    monkeypatch.setattr(membership, "open_ledger", partial(open_ledger, clock=made))
     return made
 
 
