@@ -76,7 +76,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "countersign-vectors"))
     parser.add_argument("--without-mem0", action="store_true")
     options = parser.parse_args()
-    reached = locomo(options.locomo, options.cache, with_mem0=not options.without_mem0)
+    reached = locomo(options.locomo, options.cache, with_mem0=not options.without_mem0 and Mem0.is_installed())
     lessons()
     conclude([(reached >= TARGET, f"recall@10: {reached:.3f}; at least {TARGET}")])
 

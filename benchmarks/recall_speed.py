@@ -98,7 +98,11 @@ def main() -> None:
     parser.add_argument("--large", type=int, default=LARGE)
     parser.add_argument("--without-mem0", action="store_true")
     options = parser.parse_args()
-    conclude(measure(options.locomo, options.cache, options.large, with_mem0=not options.without_mem0))
+    conclude(
+        measure(
+            options.locomo, options.cache, options.large, with_mem0=not options.without_mem0 and Mem0.is_installed()
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -31,6 +32,12 @@ class PlainChroma:
 
 class Mem0:
     """Hybrid search on its default store, an embedded Qdrant, with `infer=False`, so no model is called."""
+
+    @staticmethod
+    def is_installed() -> bool:
+        if not (found := find_spec("mem0") is not None):
+            print("mem0 is left out; `uv sync --group compare` installs it.")
+        return found
 
     def __init__(self, folder: Path, embed: Embed) -> None:
         os.environ.update(MEM0_TELEMETRY="False", MEM0_DIR=str(folder))

@@ -9,7 +9,7 @@ from filelock import Timeout
 from telegram import Bot
 
 from bot.service import Service
-from governance.wiring import Live
+from governance.live import Live
 
 _WIND_UP_SECONDS = 4  # supervisord waits six
 

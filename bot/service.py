@@ -14,8 +14,8 @@ from bot.delivery import deliver, retry_seconds
 from bot.render import as_arguments
 from governance.ledger import incidents, parts
 from governance.ledger.incidents import FLEET
+from governance.live import Live
 from governance.patrol import sentry
-from governance.wiring import Live
 
 log = logging.getLogger("bot")
 LONG_POLL_SECONDS = 25

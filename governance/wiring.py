@@ -1,15 +1,11 @@
 """Builds the parts from the settings, and registers the jobs, schedules and kinds of proposal."""
 
-import os
-import time
-from contextlib import suppress
 from functools import cached_property, partial
 
 from governance.config.fleet import Fleet
 from governance.config.home import Home
-from governance.config.logs import start_logging
 from governance.config.nodes import MAIN, of_node
-from governance.config.settings import Settings, load_settings
+from governance.config.settings import Settings
 from governance.connect.connections import Connections
 from governance.context.duties import ARCHIVE_JOB, Context
 from governance.conversation import away, digest, memory_talk, outcomes
@@ -21,7 +17,7 @@ from governance.conversation.gate_cards import GateCards
 from governance.conversation.phone import Phone
 from governance.conversation.seat import PHONE
 from governance.conversation.views import Views
-from governance.errors import ConfigError, CountersignError, LedgerUnreachable, NotYet
+from governance.errors import NotYet
 from governance.gates import flood, parcels, sightings
 from governance.gates import outcomes as gate_outcomes
 from governance.gates.desk import Desk
@@ -37,7 +33,6 @@ from governance.learning.rulebook import Rulebook
 from governance.learning.skeptic import Skeptic
 from governance.ledger import facts, incidents, jobs, membership, mutes, outbox
 from governance.ledger.database import Ledger
-from governance.ledger.incidents import FLEET
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.runner import JobKind, Runner
 from governance.ledger.schedules import Interval, Timetable
@@ -65,8 +60,6 @@ _ROUTINE_JOBS = {
     INDEX_JOB: 900,
     CLAIMS_JOB: 300,
 }  # seconds between runs
-_RELOAD_AFTER_SECONDS = 120
-_RELOAD_A_NODE_AFTER_SECONDS = 30  # its fleet.yaml comes through the ledger
 
 
 class Countersign:
@@ -244,46 +237,3 @@ class Countersign:
         with self.ledger.write() as tx:
             sightings.collect(tx, self.home, self.fleet)
             return digest.Digest(self.fleet, self.cards).send(tx, job, unclaimed)
-
-
-class Live:
-    """For a long-running process: follows edits to fleet.yaml and .env, and survives a wrong one."""
-
-    def __init__(self) -> None:
-        os.umask(0o077)
-        start_logging("INFO")
-        self._home = Home.from_environment()
-        try:
-            is_main = load_settings(self._home).node == MAIN
-            self._reload_after = _RELOAD_AFTER_SECONDS if is_main else _RELOAD_A_NODE_AFTER_SECONDS
-            self._stamp = self._read_stamp()
-            self._app = Countersign.open(self._home)
-        except CountersignError as error:
-            raise SystemExit(str(error)) from None
-        start_logging(self._app.settings.log_level)
-
-    def current(self, *, fresh: bool = False) -> Countersign:
-        if (stamp := self._read_stamp()) == self._stamp and not fresh:
-            return self._app
-        with suppress(LedgerUnreachable):  # then the caller finds that out too, and the next call tries again
-            self._reload()
-            self._stamp = stamp
-        return self._app
-
-    def _reload(self) -> None:
-        symptom, on_node = self._app.fleet.own("bad_configuration"), self._app.fleet.on_node
-        try:
-            self._app = Countersign.open(self._home, self._app.ledger)
-        except ConfigError as error:
-            with self._app.ledger.write() as tx:
-                detail = on_node(f"The configuration is wrong, so I go on with the last good one.\n{error}")
-                incidents.report(tx, FLEET, symptom, detail, urgent=True)
-        else:
-            with self._app.ledger.write() as tx:
-                incidents.resolve(tx, FLEET, symptom, on_node("The configuration is valid again."))
-
-    def _read_stamp(self) -> tuple[object, ...]:
-        files = (self._home.fleet_file, self._home.env_file)
-        # Worktrees and symlinks change too, and they decide where rules go.
-        period = time.monotonic() // self._reload_after
-        return period, *(path.stat().st_mtime_ns if path.exists() else None for path in files)

@@ -6,7 +6,7 @@ from telegram import Bot
 
 from bot.service import Service
 from governance.ledger import jobs, outbox
-from governance.wiring import Live
+from governance.live import Live
 from tests.fakes.telegram import TOKEN
 from tests.world import eventually
 

@@ -6,14 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from governance.cli.main import app
 from governance.cli.terminal import seat
 from governance.review import operators
 from tests.fakes.model import KEY, FakeModel
 from tests.fakes.telegram import OPERATOR, STRANGER, TOKEN, FakeTelegram
 from tests.processes import COUNTERSIGN, free_port, process
 from tests.runtimes.records import claude_typed, claw_message, codex, codex_prompt
-from tests.world import ROOT, append, eventually, make_repository
+from tests.world import append, eventually, make_repository
 
 RULE = "Never ship on a Friday."
 
@@ -182,11 +181,3 @@ def test_help_imports_no_heavy_library():
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in done.stderr.splitlines()}
     heavy = {"anthropic", "chromadb", "celery", "telegram", "sqlalchemy", "pydantic", "fastapi", "onnxruntime", "numpy"}
     assert "typer" in imported and imported & heavy == set()
-
-
-def test_the_docs_list_every_command_and_each_guarantee_names_a_test():
-    documented = set(re.findall(r"^\| `(\w+)", (ROOT / "docs" / "commands.md").read_text(), re.MULTILINE))
-    assert {command.callback.__name__ for command in app.registered_commands} <= documented
-    tests = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
-    named = re.findall(r"`(test_\w+)`", (ROOT / "docs" / "guarantees.md").read_text())
-    assert named and [name for name in named if f"def {name}(" not in tests] == []

@@ -1,14 +1,20 @@
 """The manual against the code."""
 
+import os
 import re
+import shlex
+import subprocess
 from typing import get_args
 
+import psutil
 import pytest
 import typer
+import yaml
 from pydantic import BaseModel
 
 from governance.cli.main import app
 from governance.config.fleet import Fleet
+from tests.processes import COUNTERSIGN
 from tests.world import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -17,6 +23,8 @@ REFERENCE = (ROOT / "docs" / "commands.md").read_text()
 
 def commands(group, path=()):
     for name, each in group.commands.items():
+        if each.hidden:  # another spelling of a command
+            continue
         if not hasattr(each, "commands") or each.invoke_without_command:
             yield (*path, name), each
         if hasattr(each, "commands"):
@@ -89,3 +97,35 @@ def test_a_scheduled_job_can_be_switched_off_and_still_runs_on_demand(world):
     assert len(world.pending()) == 1
     world.configure(schedule={"skip": ["reflecter"]})
     assert "Did you mean reflector" in world.attempt("pending").err
+
+
+@pytest.mark.stack
+def test_the_quick_start_gives_the_exchange_that_the_readme_shows(tmp_path):
+    exchange, quick_start = re.findall(r"(?s)```\w*\n(.*?)```", PAGES[0].read_text())[:2]
+    demo, tests = (shlex.split(line, comments=True) for line in quick_start.splitlines())
+    assert demo[:3] == ["uv", "run", "countersign"] and tests == ["uv", "run", "pytest"]
+    typed = "".join(re.findall(r"(?m)^you> (.*\n)", exchange))
+    (scratch := tmp_path / "tmp").mkdir()
+    environment = {**os.environ, "TMPDIR": str(scratch), "TZ": "UTC"}
+    done = subprocess.run([*COUNTERSIGN, *demo[3:]], input=typed, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+    # Agents are reflected on side by side, so a lesson's number varies. Typed lines are not echoed to a pipe.
+    def comparable(text):
+        return re.sub(r"L\d", "L", re.sub(r"you> (show pending lessons\n|apply all\n)?", "", text))
+
+    assert [part for part in comparable(exchange).split("…\n") if part not in comparable(done.stdout)] == []
+    assert "Why: its quote comes from a stranger's message" in done.stdout
+    assert done.stdout.count("\n+- [L") == 3 and "door code" not in done.stdout.partition("you>")[2]
+    assert list(scratch.iterdir()) == []
+    folders = (each.info["cwd"] or "" for each in psutil.process_iter(["cwd"]))
+    assert [folder for folder in folders if folder.startswith(str(scratch))] == []
+
+
+def test_the_example_of_gates_alone_schedules_no_other_part(world):
+    example = yaml.safe_load(re.search(r"(?s)```yaml\n(.*?)```", (ROOT / "docs" / "parts.md").read_text())[1])
+    world.configure(**{name: section for name, section in example.items() if name != "agents"})
+    scheduled = {each.job for each in world.open().schedules}
+    housekeeping = {"rulebook", "index", "archive", "backup", "retention"}
+    assert scheduled - housekeeping == {"deadlines", "hooks", "claims", "digest"}
+    assert world.json("gates", "test", "send_email")["mode"] == "draft"

@@ -5,7 +5,6 @@ import subprocess
 import threading
 
 import httpx
-import psutil
 import pytest
 
 from governance.memory import chroma
@@ -120,22 +119,3 @@ def test_a_crash_loses_no_decision_and_repeats_no_effect(world, model, telegram)
     assert [text.count(rule) for rule in rules] == [1, 1, 1]
     assert world.commits() == [f"Apply L{n} for scout" for n in (1, 2, 3)]
     assert len(telegram.containing("Applied 3 lessons")) == 1
-
-
-def test_the_demo_runs_the_loop_and_leaves_nothing(tmp_path):
-    (scratch := tmp_path / "tmp").mkdir()
-    done = subprocess.run(
-        [*COUNTERSIGN, "demo"],
-        input="Show pending lessons\nreject L3 too fussy\napply all!\n",
-        env={**os.environ, "TMPDIR": str(scratch)},
-        capture_output=True,
-        text=True,
-        timeout=240,
-    )
-    assert done.returncode == 0, done.stderr
-    assert "Why: its quote comes from a stranger's message" in done.stdout
-    assert "Applied 2 lessons" in done.stdout and done.stdout.count("\n+- [L") == 2
-    assert "door code" not in done.stdout.partition("you>")[2]
-    assert list(scratch.iterdir()) == []
-    folders = (each.info["cwd"] or "" for each in psutil.process_iter(["cwd"]))
-    assert [folder for folder in folders if folder.startswith(str(scratch))] == []

@@ -13,7 +13,8 @@ app.conf.update(
     task_publish_retry=False,  # the scheduler sends it again
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    broker_transport_options={"polling_interval": 10},  # how long a wait for a task lasts; one that comes ends it
+    # How long a wait for a task lasts, unless one comes. Stopping sits it out, so keep it under supervisord's patience.
+    broker_transport_options={"polling_interval": 2},
     worker_pool_start_method="spawn",  # forking is unsafe on macOS, and with open connections
     worker_concurrency=2,
     worker_prefetch_multiplier=1,

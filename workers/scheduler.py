@@ -8,9 +8,10 @@ from redis import RedisError
 
 from governance.errors import LedgerUnreachable
 from governance.ledger import jobs, parts, schedules
+from governance.live import Live
 from governance.patrol.node_watch import NodeWatch
 from governance.stack import health
-from governance.wiring import Countersign, Live
+from governance.wiring import Countersign
 from workers.celery_app import app, task_name, use_broker
 
 log = logging.getLogger("scheduler")

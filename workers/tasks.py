@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from governance.wiring import Live
+from governance.live import Live
 from workers.celery_app import app, task_name
 
 

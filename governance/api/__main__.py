@@ -2,9 +2,9 @@ import uvicorn
 
 from governance.api.app import create_app
 from governance.ledger.schema import memory_vector
+from governance.live import Live
 from governance.memory import embedder
 from governance.stack.endpoints import DEFAULT_API_PORT
-from governance.wiring import Live
 
 live = Live()
 settings = live.current().settings

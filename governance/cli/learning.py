@@ -113,7 +113,7 @@ def pause() -> None:
 
 
 def resume() -> None:
-    """Start model work again."""
+    """Start model work again, and let out the releases that a restore has held."""
     converse(open_home(), "resume")
 
 

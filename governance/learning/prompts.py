@@ -10,6 +10,7 @@ from pydantic import BaseModel, field_validator
 from governance.learning.evidence import Evidence, render
 from governance.learning.passages import Passage
 from governance.review.proposals import Proposal
+from governance.text.tags import tagged
 
 REFLECTOR_SYSTEM = (files(__package__) / "reflector.md").read_text("utf-8")
 SKEPTIC_SYSTEM = (files(__package__) / "skeptic.md").read_text("utf-8")
@@ -57,8 +58,8 @@ def reflector_prompt(batch: Sequence[Passage], known: Sequence[Proposal]) -> str
     for each in reversed(known):
         if (room := room - len(each.payload["rule"]) - 3) > 0:
             rules.append(f"- {each.payload['rule']}")
-    excerpts = (_tagged("excerpt", render(each)) for each in batch)
-    return "\n".join([*([_tagged("known_rules", "\n".join(rules))] if rules else []), *excerpts])
+    excerpts = (tagged("excerpt", render(each)) for each in batch)
+    return "\n".join([*([tagged("known_rules", "\n".join(rules))] if rules else []), *excerpts])
 
 
 def skeptic_prompt(rule: str, evidence: Evidence, related: Sequence[Proposal], written: Sequence[str]) -> str:
@@ -66,16 +67,10 @@ def skeptic_prompt(rule: str, evidence: Evidence, related: Sequence[Proposal], w
     existing += [f"From the operator's instruction file: {line}" for line in written]
     return "\n".join(
         (
-            _tagged("proposed_rule", rule),
-            _tagged("quote", evidence.quote),
+            tagged("proposed_rule", rule),
+            tagged("quote", evidence.quote),
             f"The quote comes from {_SOURCES[evidence.basis]}.",
-            _tagged("passage", evidence.context),
-            _tagged("existing_rules", "\n".join(existing) or "None."),
+            tagged("passage", evidence.context),
+            tagged("existing_rules", "\n".join(existing) or "None."),
         )
     )
-
-
-def _tagged(tag: str, text: str) -> str:
-    # Text from a transcript must not be able to close its own tag, or ours around the whole prompt.
-    closing = r"</(?=excerpt|known_rules|proposed_rule|quote|passage|existing_rules|countersign)"
-    return f"<{tag}>\n{re.sub(closing, '< /', text, flags=re.IGNORECASE)}\n</{tag}>"

@@ -77,6 +77,8 @@ def parts(home: Home) -> dict[str, psutil.Process]:
     with suppress(psutil.Error):
         for child in supervisor.children() if supervisor else ():
             with suppress(psutil.Error):
+                if child.status() == psutil.STATUS_ZOMBIE:  # dead, under a supervisord that has not noticed
+                    continue
                 is_redis = child.name() in _REDIS_PROGRAMS
                 found["redis" if is_redis else child.environ().get("SUPERVISOR_PROCESS_NAME")] = child
     return {name: found[name] for name in programs.PART_NAMES if name in found}

@@ -67,7 +67,7 @@ def populate():
         act_as_an_agent(token)
     countersign("remember", "The office closes at six.")
     (ROOT / "scout/AGENTS.md").write_text((ROOT / "scout/AGENTS.md").read_text() + "Keep answers short.\n")
-    for job in ("drift", "consolidator", "track", "rollups", "dream", "digest"):
+    for job in ("drift", "consolidator", "track", "rollup", "dream", "digest"):
         countersign("run", job)
 
 
