@@ -1,8 +1,10 @@
 import os
 import shutil
+from functools import cache
 from pathlib import Path
 
 import pytest
+import typer
 from hypothesis import settings
 
 from governance.config.home import Home
@@ -16,6 +18,7 @@ from tests.world import World
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
+typer.main.get_command = cache(typer.main.get_command)  # a process runs one command, but these tests run thousands
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 os.environ.setdefault("UV_CACHE_DIR", str(Path.home() / ".cache" / "uv"))
 

@@ -79,6 +79,7 @@ def test_a_correction_becomes_a_rule_through_the_whole_stack(world, model, teleg
         pytest.skip("all but the Chroma checks ran: the embedding model cannot be downloaded")
 
 
+@pytest.mark.slow
 def test_a_crash_loses_no_decision_and_repeats_no_effect(world, model, telegram):
     world.set(embedding_model=world.root / "no-such-model")
     rules = [f"Always file {kind} under their own heading." for kind in ("invoices", "receipts", "quotes")]

@@ -3,6 +3,7 @@
 import os
 import re
 from datetime import time
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, get_args
 from zoneinfo import available_timezones
@@ -58,6 +59,7 @@ def _span_of_day(value: object) -> tuple[time, time] | None:
     return _time_of_day(ends[0]), _time_of_day(ends[1])
 
 
+@cache  # listing the zones opens every one, and workers read fleet.yaml for each job
 def _zone_name(name: str) -> str:
     zones = {zone.lower(): zone for zone in available_timezones()}
     if zone := zones.get(name.lower().replace(" ", "_")):

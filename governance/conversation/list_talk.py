@@ -1,6 +1,5 @@
 """Lists what waits, and decides the last list as a whole."""
 
-
 from governance.config.fleet import Fleet
 from governance.conversation import (
     advice_cards,

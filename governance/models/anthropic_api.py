@@ -1,6 +1,7 @@
 """The Anthropic API, through its SDK."""
 
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from governance.config.home import Home
@@ -8,6 +9,7 @@ from governance.config.settings import Settings
 from governance.models.protocol import CUT_OFF, Reply, Request, Unavailable, Usage, error_for_status
 
 if TYPE_CHECKING:
+    from anthropic import Anthropic
     from anthropic.types import OutputConfigParam
 
 _DEFECTS = {"refusal": "the model refused", "max_tokens": CUT_OFF}
@@ -35,22 +37,15 @@ class AnthropicApi:
         if _THINKS_BY_DEFAULT.match(request.model):
             output["effort"] = "low"  # thinking is billed as output and counts toward max_tokens
         try:
-            # The ledger does the retrying: the SDK would sleep for as long as a server tells it to.
-            with anthropic.Anthropic(
-                api_key=self._key,
-                base_url=self._base_url,
+            # Not messages.parse, which loses the usage of a reply that it cannot validate.
+            message = _client(self._key, self._base_url).messages.create(
+                model=request.model,
+                max_tokens=request.max_tokens,
+                system=request.system,
+                messages=[{"role": "user", "content": request.prompt}],
+                output_config=output or anthropic.omit,
                 timeout=request.timeout_seconds,
-                max_retries=0,
-                open_telemetry=False,
-            ) as client:
-                # Not messages.parse, which loses the usage of a reply that it cannot validate.
-                message = client.messages.create(
-                    model=request.model,
-                    max_tokens=request.max_tokens,
-                    system=request.system,
-                    messages=[{"role": "user", "content": request.prompt}],
-                    output_config=output or anthropic.omit,
-                )
+            )
         except anthropic.APIStatusError as error:
             detail = " ".join(filter(None, (error.error_code, error.api_message or error.message)))
             raise error_for_status(error.status_code, error.response.headers, detail) from None
@@ -69,3 +64,11 @@ class AnthropicApi:
             usage=Usage.from_anthropic(message.usage.model_dump()) if message.usage else None,
             defect=None if stop == "end_turn" else _DEFECTS.get(stop, f"the reply ended with {stop}"),
         )
+
+
+@lru_cache(maxsize=1)  # each new one loads the certificates and opens its own connection
+def _client(key: str, base_url: str) -> "Anthropic":
+    from anthropic import Anthropic
+
+    # The ledger does the retrying: the SDK would sleep for as long as a server tells it to.
+    return Anthropic(api_key=key, base_url=base_url, max_retries=0, open_telemetry=False)

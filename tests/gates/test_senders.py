@@ -40,6 +40,7 @@ def send(world, draft):
 
 
 @pytest.mark.stack
+@pytest.mark.slow
 def test_a_draft_held_at_night_survives_a_reboot_and_goes_out_once(world, telegram, mailbox):
     with running_stack(world) as stack:
         scout = AgentClient(stack.url, world.run("token", "scout").strip())

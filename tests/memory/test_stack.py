@@ -20,6 +20,7 @@ def in_chroma(stack):
     )
 
 
+@pytest.mark.slow
 def test_memory_through_the_whole_stack(world):
     world.add_agent("closer")
     load(world, "The operator's car is parked in bay 14.")

@@ -40,6 +40,7 @@ def test_a_hung_turn_and_a_drifting_persona_reach_the_phone(world, telegram):
         assert "scout: idle, entropy 0" in telegram.messages[-2]["text"]
 
 
+@pytest.mark.slow
 def test_the_drill_kills_every_part_and_each_comes_back(world, telegram):
     port = free_port()
     serve = [
@@ -75,6 +76,7 @@ def test_the_drill_kills_every_part_and_each_comes_back(world, telegram):
     assert len(telegram.messages) == 3, "a part that supervisord has revived is no news"
 
 
+@pytest.mark.slow
 def test_the_bot_reports_what_supervisord_cannot_revive(world, telegram):
     with running_stack(world):
         parts = supervisor.parts(world.home)
