@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unittest import mock
 
 import sqlalchemy as sa
@@ -27,6 +27,18 @@ from governance.models import gateway
 START = datetime(2027, 1, 4, tzinfo=UTC).timestamp()  # a Monday
 MONTH_DAYS = 28  # four weeks, so that each has the same weekly jobs
 _IN_MEMORY = Path("/dev/shm")  # a year's commits would mostly time the disk
+_WIDTHS = (9, 9, 10, 12, 9, 12, 12, 9)
+
+
+class Figures(NamedTuple):
+    ledger_mb: float
+    chroma_mb: float
+    history_mb: float
+    rule_file_kb: float
+    cards_a_day: float
+    messages_a_day: float
+    tokens_a_night: float
+    job_seconds_a_day: float
 
 
 def year(agents: int, days: int = 364) -> list[Line]:
@@ -41,7 +53,7 @@ def year(agents: int, days: int = 364) -> list[Line]:
         world.configure(memory={"churn_cap": 20 * agents, "time_cap": "1h"})  # a week's worth at a time
         world.configure(models={"provider": "anthropic", "daily_budget_usd": 10_000, "daily_budget_tokens": 10**9})
         world.set(telegram_operators=from_tests("fakes.telegram").OPERATOR)
-        simulation, months = Simulation(world, START, seed=1), []
+        simulation, months, figures = Simulation(world, START, seed=1), [], []
         print("  day  ledger MB  chroma MB  history MB  rule file KB  cards/day  messages/day  tokens/night  job s/day")
         with mock.patch("time.time", lambda: simulation.now):
             for day in range(days):
@@ -49,12 +61,25 @@ def year(agents: int, days: int = 364) -> list[Line]:
                 simulation.live(day, START + day * DAY, in_full=is_measured or day % 7 == BUSY_WEEKDAY)
                 if (day + 1) % MONTH_DAYS == 0:
                     months.append(simulation.month)
-                    print(_row(simulation, day + 1), flush=True)
+                    figures.append(_figures(simulation, day + 1))
+                    cells = (f"{cell:{width},.1f}" for cell, width in zip(figures[-1], _WIDTHS, strict=True))
+                    print(f"{day + 1:5}", *cells, sep="  ", flush=True)
                     simulation.month = Month()
         _print_tables(simulation)
     _print_jobs(months[0], months[-1])
     failures = [each for month in months for each in month.failures]
-    return [(not failures, f"{agents} agents, {days} days: {len(failures)} jobs failed {' '.join(failures[:3])}")]
+    ran = f"{agents} agents, {days} days: {len(failures)} jobs failed {' '.join(failures[:3])}"
+    return [(not failures, ran), *_growth(figures)]
+
+
+def _growth(figures: list[Figures]) -> list[Line]:
+    """Each month brings the same work, so nothing may grow faster than the months add up."""
+    months, first, last = len(figures), figures[0], figures[-1]
+    return [
+        (after <= months * before, f"{name}: {after / before:.1f} times the first month's; at most {months}")
+        for name, before, after in zip(Figures._fields, first, last, strict=True)
+        if before and months > 1
+    ]
 
 
 @contextmanager
@@ -71,7 +96,7 @@ def _chroma(world: Any) -> Iterator[None]:
             server.terminate()
 
 
-def _row(simulation: Simulation, day: int) -> str:
+def _figures(simulation: Simulation, day: int) -> Figures:
     countersign, since = simulation.countersign, START + (day - MONTH_DAYS) * DAY
     sizes = [_megabytes(countersign.home.root / name) for name in ("ledger.sqlite3", "chroma", "history")]
     largest = max(len(files.read(countersign.rule_files.main(name))) for name in countersign.fleet.agents)
@@ -79,9 +104,7 @@ def _row(simulation: Simulation, day: int) -> str:
         cards = tx.count(schema.proposal, schema.proposal.c.created_at >= since)
         tokens = tx.value(sa.select(sa.func.sum(schema.model_call.c.tokens)).where(schema.model_call.c.at >= since))
     daily = (cards, simulation.month.unprompted, tokens or 0, sum(simulation.month.seconds.values()))
-    cells = (*sizes, largest / 1000, *(each / MONTH_DAYS for each in daily))
-    widths = (9, 9, 10, 12, 9, 12, 12, 9)
-    return f"{day:5}  " + "  ".join(f"{cell:{width},.1f}" for cell, width in zip(cells, widths, strict=True))
+    return Figures._make((*sizes, largest / 1000, *(each / MONTH_DAYS for each in daily)))
 
 
 def _megabytes(path: Path) -> float:
