@@ -25,6 +25,7 @@ _LINES_A_PASSAGE = 8
 _COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 _PIECE_END = re.compile(r"[.!?;,。]\s*|\s+")
 _ALARM = re.compile(r"(?i)\b(?:error|fail(?:ed|ure)?|fatal|exception|traceback|panic|denied)\b")
+_NAME = re.compile(r"[\w -]+")
 _NAME_LIST = re.compile(r"[\w.-]+(?:\s*,\s*[\w.-]+)+")
 _STRING_OR_MARKER = re.compile(rf'"(?:[^"\\\n]|\\.)*+"?|(-?{re.escape(MARKER)}[.\d]*)')
 _EXACT = "\ue000"  # marks a number that must be printed as it was written
@@ -123,16 +124,24 @@ def _parse_if_json(text: str) -> Any:
 
 def _select(document: Any, fields: str) -> Any:
     rows = document if isinstance(document, list) else [document]
-    keys = list(dict.fromkeys(key for row in rows[:200] if isinstance(row, dict) for key in row))
-    if _NAME_LIST.fullmatch(fields) or (isinstance(document, list) and fields in keys):
-        paths = {name: ".".join(map(json.dumps, name.split("."))) for name in re.split(r"\s*,\s*", fields)}
-        if strays := [name for name in paths if name.split(".")[0] not in keys and rows]:
+    known = dict.fromkeys(key for row in rows if isinstance(row, dict) for key in row)
+    keys, names = list(known), [fields] if fields in known else list(filter(None, map(str.strip, fields.split(","))))
+    if isinstance(document, dict) and fields in known:
+        return document[fields]
+    # A field's name need not be JMESPath: "First Name", "größe", "service.name".
+    steps = {name: [name] if name in known else name.split(".") for name in names}
+    strays = [
+        name for name, (first, *rest) in steps.items() if first not in known or not all(map(_NAME.fullmatch, rest))
+    ]
+    if _NAME_LIST.fullmatch(fields) or (names and not strays and ("," in fields or isinstance(document, list))):
+        if strays and rows:
             raise BadRequest(f"The output has no field {strays[0]}.{did_you_mean(strays[0], keys[:30])}")
+        paths = {name: ".".join(map(json.dumps, each)) for name, each in steps.items()}
         picked = "{" + ", ".join(f"{json.dumps(name)}: {path}" for name, path in paths.items()) + "}"
         fields = f"[*].{picked}" if isinstance(document, list) else picked
     try:
         found = jmespath.search(fields, document)
-    except (JMESPathError, TypeError, ValueError) as error:
+    except (JMESPathError, TypeError, ValueError, OverflowError) as error:
         raise BadRequest(f"The fields are not JMESPath that fits this output: {clip(fold(str(error)), 300)}") from None
     if found is None:
         shape = "a list, so begin with [*]." if isinstance(document, list) else "an object."
@@ -148,15 +157,29 @@ def _of_json(value: Any, ask: Ask, room: int, also: str) -> Scoped:
         if kept or not wanted:
             text = "[" + ",\n".join(each.text for each in kept) + "]"
             return _outcome(text, kept, wanted, len(items), "item", ask, also)
+        if not ask.question:
+            return _of_large_item(value, max(ask.start, 1), room, also)
     elif not ask.question and ask.start <= 1 and _fits(text := _dump(value), room):
         return Scoped(text, also)
     found = _of_text(value if isinstance(value, str) else "\n".join(_flattened(value, "")), ask, room)
-    return Scoped(found.kept, " and ".join(filter(None, (also, found.dropped))), found.next_start)
+    next_start = min(found.next_start, 1) if isinstance(value, list) else found.next_start  # a list is read on by item
+    return Scoped(found.kept, " and ".join(filter(None, (also, found.dropped))), next_start)
+
+
+def _of_large_item(items: list[Any], at: int, room: int, also: str) -> Scoped:
+    """Its beginning, so that reading on gets past it."""
+    found = _of_text("\n".join(_flattened(items[at - 1], f"[{at - 1}]")), Ask(start=1), room)
+    others = f"{len(items) - 1:,} of {plural(len(items), 'item')}" * (len(items) > 1)
+    how = f"add | [{at - 1}] to the fields" if also else f"the fields [{at - 1}] give it"
+    rest = f"the end of this item ({how})" * bool(found.dropped)
+    return Scoped(found.kept, " and ".join(filter(None, (also, others, rest))), at + 1 if at < len(items) else 0)
 
 
 def _of_text(text: str, ask: Ask, room: int) -> Scoped:
     if text.count("\n") > MAX_LINES:
         raise TooLarge(f"The output is over the limit of {MAX_LINES:,} lines. Name fields, or narrow the command.")
+    if not text.strip():
+        return Scoped("", "")
     lines = text.rstrip("\n").split("\n")
     most = max(40, min(room // 3, 400))  # characters; even at two tokens each, one passage fits
     pieces = [piece for line in lines for piece in _split(line, most)]

@@ -5,14 +5,15 @@ import re
 import secrets
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from governance.config.home import Home
 from governance.context import scoping
-from governance.context.scoping import Ask
+from governance.context.scoping import DEFAULT_TOKENS, Ask
 from governance.errors import BadRequest, ConfigError, NotFound, TooLarge
+from governance.text.normalise import visible
 
 FOLDER = "scoped"
 _KEPT_SECONDS, _KEPT_FILES, _KEPT_BYTES = 86_400, 200, 100_000_000
@@ -24,19 +25,24 @@ class Answer:
     dropped: str
     saved: str  # the id to ask again by; empty if it could not be saved
     next_start: int
+    ask: Ask = field(default_factory=Ask)
 
     def notice(self, *, in_shell: bool) -> str:
         if not self.dropped:
             return ""
         if not self.saved:
             return f"Dropped {self.dropped}. It could not be saved: run the command again, and ask for more."
-        start = self.next_start or 1
-        how = (
-            f"countersign scope --saved {self.saved} --start {start}"
-            if in_shell
-            else f'scope(saved="{self.saved}", start={start})'
-        )
-        return f"Dropped {self.dropped}. To read on: {how}, or ask anew with that id."
+        # What a start counts depends on the fields, and on the budget by which long lines are split.
+        options = {"start": self.next_start} if self.next_start else {}
+        options |= {"tokens": self.ask.tokens} if options and self.ask.tokens != DEFAULT_TOKENS else {}
+        if in_shell:
+            how = f"countersign scope --saved {self.saved}" + "".join(f" --{name} {n}" for name, n in options.items())
+        else:
+            how = f'scope(saved="{self.saved}"' + "".join(f", {name}={n}" for name, n in options.items()) + ")"
+        if not self.next_start:
+            return f"Dropped {self.dropped}. To ask anew: {how}"
+        same = f" with the same {'--' * in_shell}fields" * bool(self.ask.fields.strip())
+        return f"Dropped {self.dropped}. To read on: {how}{same}, or ask anew with that id."
 
     def text(self, *, in_shell: bool) -> str:
         notice = self.notice(in_shell=in_shell)
@@ -54,10 +60,11 @@ def scope(home: Home, text: str | None, saved: str, ask: Ask) -> Answer:
     try:
         found = scoping.scope(whole, ask)
     except BadRequest as error:
-        if text and (name := _save(home, whole)):
-            raise type(error)(f"{error} The output is saved as {name}.") from None
-        raise
-    return Answer(found.kept, found.dropped, saved or (_save(home, whole) if found.dropped else ""), found.next_start)
+        where = f" The output is saved as {name}." if text and (name := _save(home, whole)) else ""
+        raise type(error)(visible(f"{error}{where}")) from None
+    saved = saved or (_save(home, whole) if found.dropped else "")
+    # JSON's escapes can spell what cleaning took out, such as half an emoji, which no stream can carry.
+    return Answer(visible(found.kept), found.dropped, saved, found.next_start, ask)
 
 
 def decode(raw: bytes) -> str:

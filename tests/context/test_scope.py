@@ -61,8 +61,8 @@ PARTS = st.sampled_from(["quota ", "\n", "\n\n", "  x", "退款", "😀", '{"a":
     st.lists(st.tuples(PARTS, st.integers(1, 150)), max_size=8), st.integers(150, 900), st.booleans(), st.integers(0, 3)
 )
 def test_the_answer_never_exceeds_its_budget(parts, most, asks, start):
-    found = scoping.scope("".join(part * n for part, n in parts), Ask("", "quota" * asks, most, start))
-    assert tokens(spool.Answer(found.kept, found.dropped, "0a1b2c3d4e5f", 9999).text(in_shell=True)) <= most
+    found = scoping.scope("".join(part * n for part, n in parts), ask := Ask("", "quota" * asks, most, start))
+    assert tokens(spool.Answer(found.kept, found.dropped, "0a1b2c3d4e5f", 9999, ask).text(in_shell=True)) <= most
 
 
 @pytest.mark.parametrize(
@@ -73,8 +73,9 @@ def test_the_answer_never_exceeds_its_budget(parts, most, asks, start):
         (ORDERS, "id, totl", "Did you mean total?"),
         ('{"orders": []}', "order", "selects nothing. The output is an object. Did you mean orders?"),
         ("[" * 100_000, "a", "nested too deeply"),
+        ('{"a": 1e999}', "ceil(a)", "not JMESPath that fits"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_wrong_request_names_its_cause_and_the_output_is_not_lost(world, typed, fields, problem):
     result = world.attempt("scope", "-f", fields, typed=typed)
@@ -99,3 +100,41 @@ def test_json_stays_json_where_its_secrets_are_redacted(world):
     typed = '{"cards": [4111111111111111], "password": "a, b: c1x9", "note": "card 4111111111111111, paid", "n": 1}'
     found = json.loads(world.run("scope", "-f", "@", typed=typed))
     assert found["n"] == 1 and found["note"] == "card [redacted], paid" and "4111" not in str(found)
+
+
+@pytest.mark.parametrize(
+    ("typed", "fields"),
+    [
+        ("".join(f"mark{n} {'lorem ipsum dolor ' * 6}\n" for n in range(20)), []),
+        (json.dumps([{"id": f"mark{n}", "body": "word " * (900 if n in (0, 7, 19) else 9)} for n in range(20)]), []),
+        (json.dumps({"all": [{"id": f"mark{n}", "a": "word " * 300 * (n % 2)} for n in range(20)]}), ["-f", "all"]),
+    ],
+    ids=["long lines", "large items", "fields"],
+)
+def test_reading_on_as_told_skips_nothing_and_comes_to_an_end(world, typed, fields):
+    pages = [world.attempt("scope", "--tokens", "300", "--start", "1", *fields, typed=typed)]
+    while how := re.search(r"To read on: countersign (.*?)( with the same --fields)?,", pages[-1].err):
+        assert bool(how[2]) == bool(fields) and len(pages) < 30
+        pages.append(world.attempt(*how[1].split(), *fields))
+    assert re.findall(r"mark(\d+)", "".join(each.out for each in pages)) == [str(n) for n in range(20)]
+    assert all(tokens(each.out + each.err) <= 300 for each in pages)
+
+
+@pytest.mark.parametrize(
+    ("given", "fields", "kept"),
+    [
+        ({"größe": 1}, "größe", 1),
+        ({"a": None}, "a", None),
+        (
+            {"service.name": 1, "First Name": 2, "c": 3},
+            "service.name, First Name,",
+            {"service.name": 1, "First Name": 2},
+        ),
+        ([{"b": {"c": 1}}], "b.c", [{"b.c": 1}]),
+        ([{"a": 1}] * 200 + [{"z": 2}], "z", [{"z": None}] * 200 + [{"z": 2}]),
+        ({"a": "cut \ud83d"}, "a", "cut "),
+    ],
+    ids=range(6),
+)
+def test_a_field_is_found_however_it_is_named(agent, given, fields, kept):
+    assert json.loads(agent().post("scope", text=json.dumps(given), fields=fields)["text"]) == kept
