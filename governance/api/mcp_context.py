@@ -34,9 +34,15 @@ def add_context_tools(server: Server, api: Api, home: Home) -> None:
 
 def _add_briefing(server: Server, api: Api) -> None:
     @server.tool(annotations=_READS, structured_output=False)
-    def briefing(task: str = "", only: Lines = None, tokens: int | None = None) -> str:
+    def briefing(
+        task: str = "",
+        only: Lines = None,
+        tokens: int | None = None,
+        mandate: Annotated[str, Field(description="Takes on this mandate, which was left for you.")] = "",
+    ) -> str:
         """Your rules, notes and summaries for a task. `only` fetches, by id, what a briefing left out."""
-        found = api.post("briefing", {}, "/v1/briefing", {"task": task, "only": only or [], "tokens": tokens})
+        body = {"task": task, "only": only or [], "tokens": tokens, "mandate": mandate}
+        found = api.post("briefing", {}, "/v1/briefing", body)
         return str(found["briefing"] or "There is nothing to brief you on.")
 
 

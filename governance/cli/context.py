@@ -43,6 +43,8 @@ def briefing(
     found = countersign.context.briefer.brief(caller_for(countersign, agent), request)
     if as_json:
         show_json(found.as_json())
+    elif only and not found.text:
+        raise CountersignError("Its briefing has no item with such an id.")
     else:
         show(found.text or "Nothing: it has no rule outside its files, no task, no memory to inject and no summary.")
 
@@ -84,7 +86,11 @@ def start_task(
         now = stack.get(tx, made.task.id)
     if as_json:
         show_json(made.as_json("suspended") | {"state": now.state, "outcome": now.outcome})
-    elif made.job_ids:
+    if made.job_ids and now.state == stack.ACTIVE and not now.is_launched:
+        raise CountersignError(f"{now.id} is unfinished. {now.outcome}.")
+    if as_json:
+        return
+    if made.job_ids:
         show(f"{now.id} is {now.state}. {now.outcome}".strip())
     else:
         later = f" {made.other.id} waits until it is finished." if made.other else ""
@@ -131,7 +137,9 @@ def summaries(
     from governance.memory.rights import Caller
 
     if not (as_json or query):
-        say(["show", name] if phrases.parse(f"why {name}") else ["summary", *(["of", name] if name else [])], as_json)
+        fleet = open_home().fleet
+        is_an_id = phrases.parse(f"why {name}") and name not in (*fleet.agents, *fleet.context.feeds)
+        say(["show", name] if is_an_id else ["summary", *(["of", name] if name else [])], as_json)
         return
     found = open_home().context.summaries(Caller(""), name, query)
     show_json(found) if as_json else show("\n".join(map(context_views.finding, found)) or "No summary holds that.")

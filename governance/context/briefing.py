@@ -80,8 +80,8 @@ class Briefer:
             if request.occasion in ("startup", "prompt") and binding.was_launched(tx, caller, request.launch):
                 return packing.pack([], budget)  # its prompt is its briefing
             made = self._assignment(tx, caller, request)
-        hits = self._background(caller, made) if fleet.context.briefings else []
-        wanted = {each.strip().upper() for each in request.only}
+        wanted = {name for each in request.only for name in each.upper().replace(",", " ").split()}
+        hits = self._background(caller, made, wanted) if fleet.context.briefings else []
         briefing = packing.pack([each for each in made.items if not wanted or each.id in wanted], budget)
         if not request.peek:
             self._hand_over(caller, request, briefing, made, hits)
@@ -177,7 +177,7 @@ class Briefer:
         is_busy = found and launches.of_session(tx, caller.agent, caller.session)
         return [each for each in found if not is_busy or each.session]
 
-    def _background(self, caller: Caller, made: _Makings) -> list[Hit]:
+    def _background(self, caller: Caller, made: _Makings, wanted: set[str]) -> list[Hit]:
         """Adds rules, memories and summaries. Returns the memories that were found for a task."""
         fleet, loaded = self.recall.fleet, self._loaded_text(caller.agent)
         hits = self.relevant(caller, made.query, made.withheld)
@@ -193,6 +193,10 @@ class Briefer:
             ]
             told = {each.id for each in rules}
             found = hits if made.query else self._hottest(tx, caller, made.withheld)
+            # Whoever fetches by id need not repeat the task that a memory was found for.
+            if missing := wanted - made.withheld - {each.memory.id for each in found}:
+                named = self._sound(tx, caller, memory_table.c.id.in_(list(missing)[:_MAX_RULES]), limit=_MAX_RULES)
+                found = [*found, *(Hit(each, freshness.standing(fleet, each, tx.now), []) for each in named)]
             made.items += [_memory_item(each, tx.now) for each in found if each.memory.id not in told]
             if fleet.context.rollups and not caller.subagent:
                 made.items += layers.for_agent(tx, fleet, caller.agent)

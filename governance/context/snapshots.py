@@ -22,6 +22,11 @@ def cleaned(sections: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
     return {name: list(filter(None, map(wording.line, sections.get(name, ())))) for name in SECTIONS}
 
 
+def is_blank(sections: Mapping[str, Sequence[str]] | None) -> bool:
+    """Such a one must not take the place of one that was saved."""
+    return not any(cleaned(sections or {}).values())
+
+
 def written(goal: str, sections: Mapping[str, Sequence[str]], limit: int, *, read_outside: bool) -> Notes:
     """Whole or not at all: nothing that an agent wrote is dropped to make it fit."""
     clean = cleaned(sections)

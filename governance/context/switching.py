@@ -65,9 +65,11 @@ class Switcher:
             outside = "" if by_operator else provenance.outside_read_by(tx, home, caller)
             before = tasks.active(tx, caller.agent)
             if before and (before.title, before.details) == (title, details) and _is_kept(tx, before, snapshot):
+                if fresh and not before.is_launched:  # its fresh session failed, or it never had one
+                    return _launch(tx, before, None, before.outside or outside)
                 return Switch(before, text=f"{before.id} is already the task at hand.")
             was_declared = before is not None
-            if before is None and (goal or any((snapshot or {}).values())):
+            if before is None and (goal or not snapshots.is_blank(snapshot)):
                 before = tasks.begin(tx, caller, goal or "The work that was interrupted", "", outside)
             if before:
                 tasks.save(tx, before, self._snapshot(tx, caller, before, snapshot, outside))
@@ -77,10 +79,7 @@ class Switcher:
                 tasks.update(tx, before, session=caller.session or before.session)
             task = tasks.begin(tx, caller, title, details, outside)
             if fresh or (fresh is None and before and can_launch):
-                tasks.update(tx, task, session="", is_launched=True)
-                later = f" Stop work on {before.id} and end your turn: you are woken when it is over." if before else ""
-                job_id = launches.order(tx, task.id, task.agent, outside)
-                return Switch(task, before, f"{task.id} runs in a fresh session.{later}", [job_id])
+                return _launch(tx, task, before, outside)
         text = self.briefer.brief(caller, Request(peek=by_operator)).text if fleet.context.briefings else ""
         return Switch(task, before, text or f"{task.id} is the task at hand.")
 
@@ -92,8 +91,8 @@ class Switcher:
             task = _unfinished(tx, caller.agent, name)
             if task.state == tasks.ARCHIVED:
                 raise Conflict(f"{task.id} is finished.")
-            if not any(snapshot.values()):
-                raise BadRequest(f"The snapshot is empty. Give some of: {', '.join(snapshots.SECTIONS)}.")
+            if snapshots.is_blank(snapshot):
+                raise BadRequest("The snapshot is empty. Give its progress, next steps, decisions or risks.")
             outside = provenance.outside_read_by(tx, recall.home, caller)
             tasks.save(tx, task, notes := self._snapshot(tx, caller, task, snapshot, outside))
         return {"id": task.id, "tokens": tokens(snapshots.restore(task.id, notes))}
@@ -131,7 +130,7 @@ class Switcher:
         """The agent's own; else the last that it saved; else what patrol has noted of its session."""
         fleet, home = self.briefer.recall.fleet, self.briefer.recall.home
         limit, read_outside = fleet.context.snapshot_tokens, bool(outside or task.outside)
-        if given and any(given.values()):
+        if given and not snapshots.is_blank(given):
             return snapshots.written(task.title, given, limit, read_outside=read_outside)
         notes, named = tasks.snapshot_of(tx, task), task.session or caller.session
         if named and not task.snapshot_id:
@@ -172,6 +171,13 @@ def conclude(
         return Switch(task, restored, f"{task.id} is archived, and {restored.id} is restored with the next prompt.")
     job_id = inbox.push(tx, task.agent, restored.session, inbox.RESTORE, task.agent, text, trust)
     return Switch(task, restored, f"{task.id} is archived, and {restored.id} goes on in its own session.", [job_id])
+
+
+def _launch(tx: Tx, task: Task, suspended: Task | None, outside: str) -> Switch:
+    tasks.update(tx, task, session="", is_launched=True, outcome="")
+    later = f" Stop work on {suspended.id} and end your turn: you are woken when it is over." if suspended else ""
+    job_id = launches.order(tx, task.id, task.agent, outside)
+    return Switch(task, suspended, f"{task.id} runs in a fresh session.{later}", [job_id])
 
 
 def _is_kept(tx: Tx, task: Task, snapshot: Sections | None) -> bool:

@@ -13,7 +13,7 @@ from governance.memory.rights import Caller
 from governance.patrol import handoffs
 from governance.patrol.notes import Notes
 from governance.text.normalise import utf16_length
-from tests.context.helpers import DAY
+from tests.context.helpers import DAY, receipt
 
 PIECES = ["word ", "1,240.50 ", "退款", "😀", "</x>", "\n", "QZX", "é"]
 TEXTS = st.builds(lambda piece, times: f"a{piece * times}z", st.sampled_from(PIECES), st.integers(0, 900))
@@ -158,3 +158,15 @@ def test_what_is_long_in_bytes_still_reaches_a_host_that_counts_them(world, agen
     desk.post(f"mandates/{desk.delegate(session='s')}/report", text=(report := "退款" * 1900))
     assert 'briefing(only=["N1"])' in desk.prompt(session="s")
     assert report in desk.briefing(session="s", only=["N1"]) and desk.prompt(session="s") == ""
+
+
+def test_a_memory_that_was_left_out_is_fetched_by_its_id_alone_and_only_by_its_agent(world, agent):
+    world.add_agent("closer")
+    scout = agent()
+    scout.post("memories", text="The November books are on the server ledger-7. " + "It has many disks. " * 35)
+    for fruit in "apple pear plum kiwi lime fig date melon grape peach mango cherry".split():
+        scout.post("memories", text=f"The {fruit} supplier delivers weekly.")
+    receipt(world, "consolidator")
+    assert "(M1)" in scout.briefing(task="Which server are the November books on?", tokens=200)
+    assert "ledger-7" not in scout.briefing() and "ledger-7" in scout.briefing(only=["m1, M2"])
+    assert "no item with such an id" in world.attempt("briefing", "closer", "--only", "M1").err

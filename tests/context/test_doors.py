@@ -43,6 +43,7 @@ def test_the_hook_briefs_and_counts_children_and_every_part_is_an_mcp_tool(world
             assert "Pay 49.00" in await call("finish_task", id="K2")
             assert [each["session"] for each in (await call("tasks"))["tasks"]] == ["s-1"]
             assert (await call("delegate", **CONTRACT, run=False))["id"] == "W1"
+            assert "Mandate W1 from" in await call("briefing", mandate="W1")
             await call("report_mandate", id="W1", text="212")
             assert (await call("mandates", id="W1"))["report"]["text"] == "212"
             assert (await call("review_mandate", id="W1", accept=True))["outcome"] == "accepted"

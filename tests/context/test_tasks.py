@@ -111,3 +111,20 @@ def test_the_phone_lists_unfinished_tasks_and_ends_one(world, phone, agent, endi
     assert "│ Next: Chase 2291" in listed
     assert "K1 is restored" in phone.say(ending) and "K2" not in phone.say("tasks for Scout")
     assert "Chase 2291" in agent().prompt() and agent().prompt() == ""
+
+
+def test_a_blank_snapshot_does_not_replace_a_saved_one(agent):
+    scout = agent()
+    scout.post("tasks", title="A")
+    scout.post("tasks/K1/snapshot", progress=["41 of 57"])
+    assert "is empty" in scout.refusal("tasks/K1/snapshot", 422, progress=[" "])
+    scout.post("tasks", title="B", snapshot={"progress": [""], "risks": " "})
+    assert "41 of 57" in scout.post("tasks/K2/finish")["text"]
+
+
+def test_a_fresh_start_that_fails_is_an_error_and_can_be_tried_again(world, claude):
+    claude.does("echo Not logged in >&2; exit 1")
+    failed = world.attempt("task", "start", "desk", "Count", "--fresh")
+    assert failed.code == 1 and "K1 is unfinished" in failed.err and "Not logged in" in failed.err
+    claude.does("echo 212")
+    assert world.run("task", "start", "desk", "Count", "--fresh") == "K1 is archived. 212\n"
