@@ -14,7 +14,9 @@ from governance.memory import terms
 from governance.text.normalise import fingerprint
 
 MAX_SENTENCE_CHARS = 400
-_SENTENCE = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|No|vs|St)\.)\s+(?![a-z])|(?<=[。！？])|\n+")
+_SHORT_FORMS = "Mr Mrs Ms Dr No Nr vs St Rs ca approx Mio Mrd Jan Feb Aug Sep Sept Oct Nov Dec".split()
+_NO_END = "".join(rf"(?<!\b{each}\.)" for each in ("[A-Z]", *_SHORT_FORMS))
+_SENTENCE = re.compile(rf"(?<=[.!?؟۔।]){_NO_END}\s+(?![a-z])|(?<=[。！？])|\n+")
 _AMOUNT = re.compile(r"\d[.,]\d|[$€£¥%]")
 _FIGURE_WEIGHT, _AMOUNT_WEIGHT = 1.5, 2
 

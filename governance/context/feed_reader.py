@@ -41,8 +41,9 @@ def read(asked: dict[str, Any]) -> dict[str, Any]:
     import feedparser  # only now: most fetches end above
 
     known = {"content-type": headers.get("content-type", "application/xml")}
-    parsed = feedparser.parse(io.BytesIO(raw), response_headers=known, sanitize_html=False, resolve_relative_uris=False)
     is_cut = len(raw) >= MAX_BYTES
+    content = io.BytesIO(_decodable(raw, is_cut))
+    parsed = feedparser.parse(content, response_headers=known, sanitize_html=False, resolve_relative_uris=False)
     entries = parsed.entries[: -1 if is_cut else None]  # the last may end in the middle of a figure
     if not entries and (is_cut or not parsed.get("version") or isinstance(parsed.get("bozo_exception"), SAXException)):
         cause = f"its first {MAX_BYTES // 10**6} MB hold no whole item" if is_cut else "it is not valid RSS or Atom"
@@ -80,6 +81,16 @@ def _body(response: httpx.Response) -> bytes:
         if len(raw) >= MAX_BYTES or unpacker.eof:
             break
     return bytes(raw[:MAX_BYTES])
+
+
+def _decodable(raw: bytes, is_cut: bool) -> bytes:
+    """For one broken character, the parser would read the whole feed in another encoding."""
+    if b"\0" in raw[:4]:  # UTF-16 or UTF-32
+        return raw
+    raw = raw[: raw.rfind(b"<")] if is_cut else raw
+    text = raw.decode(errors="replace")
+    broken, wide = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
+    return text.encode() if 0 < 10 * broken < wide else raw
 
 
 def _is_public(host: str) -> bool:

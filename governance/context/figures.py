@@ -3,9 +3,12 @@
 import re
 import unicodedata
 
-_UNIT = r"%|[$€£¥]|(?:percent|per cent|thousand|million|billion|trillion|[kmb]n?|[kmgt]b|ms|usd|eur|gbp|chf|jpy)\b"
+_SIGNS, _CODES = "[$£¥₠-₿]", "usd|eur|gbp|chf|jpy"
+_SCALE = r"(?:thousand|million|billion|trillion|[kmb]n?|mio|mrd|тыс|млн|млрд)\b|[万萬亿億]"
+_UNIT = rf"%|{_SIGNS}|(?:percent|per cent|[kmgt]b|ms|{_CODES})\b"
 _FIGURE = re.compile(
-    rf"(?i)((?<![\w)])-(?=[$€£¥]?\d))?([$€£¥]|\b(?:usd|eur|gbp|chf|jpy))? ?(\d+(?:[.,:/-]\d+)*)(?: ?({_UNIT}))?"
+    rf"(?i)((?<![\w)])-(?={_SIGNS}?\d))?({_SIGNS}|\b(?:{_CODES}))? ?(\d+(?:[.,:/-]\d+)*)"
+    rf"(?: ?({_SCALE}))?(?: ?({_UNIT}))?"
 )
 _NUMBERS = "two three four five six seven eight nine ten eleven twelve".split()
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion trillion".split()
@@ -15,10 +18,11 @@ _GROUPING = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 
 
 def of(text: str) -> set[str]:
-    """Each number alone, and again with its sign, currency or unit: $5 is not 5%, nor 5 million 5 billion."""
+    """Each number with its scale, and again with its sign, currency or unit: $5 is not 5%, nor $5 million."""
     text, found = unicodedata.normalize("NFKC", text).replace("−", "-"), set[str]()
-    for sign, currency, number, unit in _FIGURE.findall(text):
+    for sign, currency, number, scale, unit in _FIGURE.findall(text):
         number = number.replace(",", "") if _GROUPING.fullmatch(number) else number
+        number += f" {scale.lower()}" * bool(scale)
         marks = (each.lower() for each in (sign, currency, unit) if each)
         found |= {number, *(f"{number} {_SAME.get(each, each)}" for each in marks)}
     spelled = (each.lower() for each in _SPELLED.findall(text))

@@ -45,9 +45,10 @@ def for_agent(tx: Tx, fleet: Fleet, agent: str) -> list[Item]:
 def look_up(tx: Tx, fleet: Fleet, agent: str, name: str = "", query: str = "", limit: int = 12) -> list[dict[str, Any]]:
     """`name` is a summary's or a feed item's id, an agent, a feed or `fleet`. A query picks lines."""
     streams = summaries.streams_of(fleet, agent)
-    if (found := summaries.get(tx, name)) and found.stream in streams:
+    named_id = "" if any(each.partition(":")[2] == name for each in streams) else name  # a feed may be called f1
+    if (found := summaries.get(tx, named_id)) and found.stream in streams:
         return [found.as_json()]
-    if (item := feeds.item(tx, name)) and f"{FEED}:{item['feed']}" in streams:
+    if (item := feeds.item(tx, named_id)) and f"{FEED}:{item['feed']}" in streams:
         return [item]
     streams = named_streams(streams, name)
     if not query.strip():

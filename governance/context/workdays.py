@@ -23,7 +23,7 @@ from governance.text.redaction import excerpt
 JOB = "rollup"
 CATCH_UP_DAYS = 100
 _LINES_A_DAY, _SENTENCES_A_TURN, _CHARS_A_TURN = 1500, 12, 4000
-_FEWEST_CHARS = 16  # "Done." and HEARTBEAT_OK tell nothing
+_FEWEST_BYTES = 16  # "Done." tells nothing; in bytes, as a few Chinese characters are a whole sentence
 _MARKUP = re.compile(r"(?m)^[ \t]*(?:\|.*|(?:[-*>•]|#+|\d+[.)])[ \t]+)|\*\*")  # tables, bullets and emphasis
 _ROUTINE = ("HEARTBEAT_OK", "NO_REPLY")
 
@@ -90,9 +90,9 @@ def _telling(turns: Iterator[Turn], since: float) -> Iterator[tuple[float, Turn]
 def _lines(turn: Turn, source: str) -> list[Line]:
     text = excerpt(split_own_output(turn.text[: 10 * _CHARS_A_TURN])[0], _CHARS_A_TURN)
     if turn.speaker == "operator":
-        said = [f"Asked: {line}" for line in [wording.line(text)] if len(line) >= _FEWEST_CHARS]
+        said = [f"Asked: {line}" for line in [wording.line(text)] if len(line.encode()) >= _FEWEST_BYTES]
     else:
         prose = _MARKUP.sub("", "".join(text.split("```")[::2]))
-        whole = map(wording.line, extracts.sentences(prose))
-        said = [each for each in whole if _FEWEST_CHARS <= len(each) <= MAX_SENTENCE_CHARS and not each.endswith("…")]
+        whole = (each for each in map(wording.line, extracts.sentences(prose)) if not each.endswith("…"))
+        said = [each for each in whole if len(each.encode()) >= _FEWEST_BYTES and len(each) <= MAX_SENTENCE_CHARS]
     return [Line(each, (source,)) for each in said[:_SENTENCES_A_TURN] if not any(word in each for word in _ROUTINE)]

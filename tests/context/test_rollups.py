@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from governance.context import feed_reader, figures, rollups
+from governance.context import extracts, feed_reader, figures, rollups
 from tests.context.helpers import DAY, dumped, receipt, talk_at
 from tests.fakes.model import Failure
 
@@ -184,6 +184,11 @@ def test_a_wrong_item_is_named_and_nothing_is_stored(world, news, agent, items, 
         ("It rose 5%", "up $5", False),
         ("It cost 240.50", "Paid 1,240.50", False),
         ("A change of -3", "A change of 3", False),
+        ("It raised $5", "It raised $5 million", False),
+        ("It raised $5 million", "$5 each from 5 million people", False),
+        ("It raised €5 million", "5 million EUR", True),
+        ("罚款5亿", "罚款5万", False),
+        ("It cost ₹5", "It cost $5", False),
         ("Seven failed", "6 failed", False),
         ("退款１２０元", "退款120元", True),
     ],
@@ -220,3 +225,32 @@ def test_a_feed_cannot_redirect_to_another_private_host(site):
     with pytest.raises(feed_reader.Unusable, match="private address"):
         feed_reader.read({"url": site.url, "seconds": 5})
     assert [path for path, _ in site.asked] == ["/"]
+
+
+def test_a_broken_character_does_not_garble_the_rest_of_a_feed(site, monkeypatch):
+    whole = rss(*[("Цена", "я" * 200, "")] * 9)
+    site.pages |= {"/whole": whole, "/broken": whole.replace(b"<title>N", b"<title>\xff")}
+    for path, limit in (("/broken", 9999), ("/whole", 2000), ("/whole", 2001)):
+        monkeypatch.setattr(feed_reader, "MAX_BYTES", limit)
+        assert feed_reader.read({"url": site.url + path, "seconds": 9})["items"][0]["title"] == "Цена"
+
+
+def test_a_sentence_ends_as_its_script_has_it_and_not_between_a_figure_and_its_words():
+    told = ["कीमत 5 है।", "Paid approx. 5 Mio. Euro on Dec. 5.", "Rs. 400 is open."]
+    assert extracts.sentences(" ".join(told)) == told
+
+
+def test_a_day_in_short_chinese_sentences_is_summarised(world, clock):
+    talk_at(world, clock() - DAY, ("operator", "请核对十一月的发票"), ("agent", "好的。已核对41张发票。"))
+    receipt(world, "rollup")
+    (day,) = world.json("summaries", "scout")
+    assert [each["text"] for each in day["lines"]] == ["Asked: 请核对十一月的发票", "已核对41张发票。"]
+
+
+def test_a_feed_whose_name_looks_like_an_id_has_its_summaries_shown(world, clock):
+    world.configure(context={"feeds": {"f1": None}})
+    world.run("feed", "post", "f1", typed='{"title": "Won by 2.5 seconds"}')
+    clock.advance(DAY)
+    receipt(world, "feed_rollup")
+    assert world.run("summaries", "f1").startswith("U1") and world.json("summaries", "f1")[0]["id"] == "U1"
+    assert world.run("summaries", "F1").startswith("F1")
