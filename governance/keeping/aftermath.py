@@ -1,19 +1,22 @@
 """Makes a restored ledger safe to run: the world went on after the backup, and nothing may happen twice."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import sqlalchemy as sa
 
 from governance.gates import embargo, holds, payloads
+from governance.keeping import retention
 from governance.ledger import audit, facts, schema, snapshots
-from governance.ledger.database import Tx
-from governance.ledger.outbox import SENDING
+from governance.ledger.database import Row, Tx
+from governance.ledger.outbox import SENDING, mark_cards_stale
 from governance.memory import records, vectors
 from governance.review import proposals
 
 _FEWEST_SKIPPED, _TIMES_THE_HABIT, _MEMORY_FACTOR = 1000, 10, 100
 _COUNTERS = ("lesson", "draft", "payment", "change", "skill", "revision", "dream", "memory", "listing", "import")
 _TOKEN_GENERATION = "counter:token:"
+_UNFINISHED = ("pending", "approved")
 
 
 @dataclass(slots=True)
@@ -75,15 +78,29 @@ class Aftermath:
         for table in (schema.operator, schema.token, schema.model_call, schema.telegram_update):
             self.tx.change(table.delete())
             self.tx.insert_new(table, *map(dict, replaced.rows(table.select())))
-        for hold in holds.find(replaced, schema.hold.c.used_at >= self.backed_up_at)[::-1]:
-            if proposals.get(self.tx, name := hold.proposal_id) is None:
-                self.carried.append(name)
-                for column in (schema.proposal.c.id, schema.hold.c.proposal_id, schema.request_key.c.proposal_id):
-                    rows = replaced.rows(column.table.select().where(column == name))
-                    self.tx.insert_new(column.table, *map(dict, rows))
+        known = {each.proposal_id: each.used_at or 0 for each in holds.find(self.tx)}
+        may_be_out = schema.hold.c.used_at.is_not(None) | schema.proposal.c.state.in_(("done", "unknown"))
+        for hold in holds.find(replaced, may_be_out)[::-1]:
+            if hold.proposal_id not in known or (hold.used_at or 0) > known[hold.proposal_id]:
+                self._carry_release(replaced, hold.proposal_id)
+        retention.forget_lost_twins(self.tx)
+
+    def _carry_release(self, replaced: Tx, name: str) -> None:
+        """Or a draft that was revived and sent since could be revived again, and a payment would miss its limit."""
+
+        def rows(column: sa.Column[Any]) -> list[Row]:
+            return [dict(row) for row in replaced.rows(column.table.select().where(column == name))]
+
+        if (own := proposals.get(self.tx, name)) is None or own.state not in _UNFINISHED:
+            self.carried.append(name)
+            self.tx.upsert(schema.proposal, *rows(schema.proposal.c.id))
+            mark_cards_stale(self.tx, name)
+        self.tx.upsert(schema.hold, *rows(schema.hold.c.proposal_id))
+        for column in (schema.request_key.c.proposal_id, schema.audit.c.subject):
+            self.tx.insert_new(column.table, *rows(column))
 
     def _void_permits(self, actor: str) -> None:
-        for each in proposals.find(self.tx, "pending", "approved"):
+        for each in proposals.find(self.tx, *_UNFINISHED):
             if each.kind in payloads.KINDS:
                 later = proposals.get(self.replaced, each.id) if self.replaced else None
                 hint = f"; the ledger that it replaced had this as {later.state}" if later else ""

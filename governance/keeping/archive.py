@@ -6,6 +6,7 @@ import os
 import shutil
 import tarfile
 import zlib
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 import msgspec
@@ -20,32 +21,39 @@ FILES = ("fleet.yaml", ".env", "token.key", "connections.json")
 FOLDERS = ("history", "attachments")
 MOST_MEMBERS = 5_000_000
 _MANIFEST_BYTES = 10_000
+_DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError)
 
 
 class Manifest(msgspec.Struct, frozen=True):
     format: int
     schema: str
     created_at: float
+    ledger: str = ""  # its identity
 
 
 def pack(path: Path, home: Home, ledger_file: Path, manifest: Manifest) -> None:
-    """The file appears whole or not at all. The history is read after the ledger, so it has all that that names."""
-    draft = path.with_name(f".{path.name}.tmp")
-    try:
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3, dereference=True) as tar:
-                header, content = tarfile.TarInfo(MANIFEST), msgspec.json.encode(manifest)
-                header.size, header.mtime = len(content), manifest.created_at
-                tar.addfile(header, io.BytesIO(content))
-                tar.add(ledger_file, LEDGER)
-                with home.lock("history"):
-                    for name in (each for each in (*FILES, *FOLDERS) if (home.root / each).exists()):
-                        tar.add(home.root / name, name, filter=lambda own: None if own.name.endswith(".tmp") else own)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    """The history is read after the ledger, so it has all that that names."""
+    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3, dereference=True) as tar:
+            header, content = tarfile.TarInfo(MANIFEST), msgspec.json.encode(manifest)
+            header.size, header.mtime = len(content), manifest.created_at
+            tar.addfile(header, io.BytesIO(content))
+            tar.add(ledger_file, LEDGER)
+            with home.lock("history"):
+                for name in (each for each in (*FILES, "history") if (home.root / each).exists()):
+                    tar.add(home.root / name, name, filter=lambda own: None if own.name.endswith(".tmp") else own)
+            for copy in [each for each in (home.root / "attachments").glob("*") if each.suffix != ".tmp"]:
+                with suppress(FileNotFoundError):  # retention runs at the same hour
+                    tar.add(copy, f"attachments/{copy.name}")
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def ledger_of(path: Path) -> str:
+    """The identity of the ledger in a backup. Empty where that cannot be told."""
+    with suppress(CountersignError, OSError, *_DAMAGE), tarfile.open(path, "r|gz") as tar:
+        return _manifest(path, tar).ledger
+    return ""
 
 
 def unpack(path: Path, folder: Path) -> Manifest:
@@ -60,7 +68,7 @@ def unpack(path: Path, folder: Path) -> Manifest:
                     _extract(path, tar, member, folder)
             while stream.read(1 << 20):
                 pass
-    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError) as error:
+    except _DAMAGE as error:
         raise CountersignError(f"{path} is damaged, or no backup ({error}). Nothing was changed.") from None
     if not (folder / LEDGER).is_file():
         raise CountersignError(f"{path} holds no ledger. Nothing was changed.")

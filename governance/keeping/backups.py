@@ -11,6 +11,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from governance.config.fleet import Fleet
 from governance.config.fleet_file import load_fleet
 from governance.config.home import Home
 from governance.config.keeping import Backup
@@ -48,24 +49,43 @@ class Backups:
         """Newest first."""
         named = [(found, path) for path in self.folder.glob("*") if (found := _NAME.fullmatch(path.name))]
         named.sort(key=lambda each: (each[0][1], int(each[0][2] or 0)), reverse=True)
-        return [Found(path, datetime.strptime(m[1], _STAMP).replace(tzinfo=UTC), m[3]) for m, path in named]
+        backups = []
+        for name, path in named:
+            with suppress(ValueError):  # no date, so no name of ours
+                backups.append(Found(path, datetime.strptime(name[1], _STAMP).replace(tzinfo=UTC), name[3]))
+        return backups
+
+    def latest(self) -> Path:
+        if not (found := [each.path for each in self.find() if each.reason != BEFORE_RESTORE]):
+            raise CountersignError(f"There is no backup in {self.folder}.")
+        newest = {archive.ledger_of(path): path for path in found[::-1]}
+        if len(choices := [str(path) for ledger, path in newest.items() if ledger]) > 1:
+            problem = f"{self.folder} holds backups of several ledgers, so name the file. The latest of each:"
+            raise CountersignError("\n".join([problem, *choices]))
+        return found[0]
 
     def make(self, ledger: Ledger, reason: str, to: Path | None = None) -> Path:
         """`to` is a file, or a folder to put it in. Works on a ledger of any schema version."""
         try:
             with self.home.lock("backup"), workbench(self.home, "backup") as bench:
-                path = self._free_path(to, reason, now := ledger.clock())
+                folder = self._free_path(to, reason, now := ledger.clock()).parent
                 with ledger.write() as tx:
-                    facts.identity(tx)  # by which a restore knows this ledger again
+                    identity = facts.identity(tx)  # by which a restore knows this ledger again
                 snapshots.write(ledger, copy := bench / archive.LEDGER)
-                archive.pack(path, self.home, copy, archive.Manifest(archive.FORMAT, checked_revision(copy), now))
+                manifest = archive.Manifest(archive.FORMAT, checked_revision(copy), now, identity)
+                draft = folder / f".countersign-{identity}.tmp"  # so that the file appears whole or not at all
+                try:
+                    archive.pack(draft, self.home, copy, manifest)
+                    path = draft.replace(self._free_path(to, reason, now))  # another home may have taken the name
+                finally:
+                    draft.unlink(missing_ok=True)
         except (OSError, sqlite3.Error, sa.exc.DBAPIError, LedgerUnreachable) as error:
             cause = getattr(error, "strerror", None) or getattr(error, "orig", error)
             raise CountersignError(
                 f"No backup could be written to {to or self.folder}: {str(cause).rstrip('.')}."
             ) from None
         if to is None:
-            self._rotate()  # only now, so that a failing backup never costs a good one
+            self._rotate(identity)  # only now, so that a failing backup never costs a good one
         return path
 
     def nightly(self, ledger: Ledger) -> Receipt:
@@ -86,14 +106,13 @@ class Backups:
                 raise CountersignError(f"{to} exists already, and is left as it is.")
             return to
         (folder := to or self.folder).mkdir(mode=0o700, parents=True, exist_ok=True)
-        for unfinished in folder.glob(".countersign-*.tmp"):
-            unfinished.unlink()
         stem = f"countersign-{datetime.fromtimestamp(now, UTC):{_STAMP}}"
         same_second = [int(found[2] or 0) for path in folder.glob(f"{stem}*") if (found := _NAME.fullmatch(path.name))]
         return folder / f"{stem}{f'.{max(same_second) + 1}' if same_second else ''}-{reason}{archive.SUFFIX}"
 
-    def _rotate(self) -> None:
-        found = self.find()
+    def _rotate(self, identity: str) -> None:
+        """Another ledger's backups stay: those of a home that shares the folder, or of a ledger that was lost."""
+        found = [each for each in self.find() if archive.ledger_of(each.path) in (identity, "")]
         nightly = [each for each in found if each.reason == NIGHTLY]
         days = list({each.made_at.date(): each for each in nightly[::-1]}.values())[::-1]
         firsts = list({each.made_at.isocalendar()[:2]: each for each in days}.values())
@@ -107,9 +126,14 @@ class Backups:
 
 def of_home(home: Home) -> Backups:
     """A home that needs restoring may have no readable fleet.yaml."""
+    fleet = readable_fleet(home.fleet_file)
+    return Backups(home, fleet.backup if fleet else Backup())
+
+
+def readable_fleet(path: Path) -> Fleet | None:
     with suppress(ConfigError):
-        return Backups(home, load_fleet(home.fleet_file).backup)
-    return Backups(home, Backup())
+        return load_fleet(path)
+    return None
 
 
 def before_upgrade(home: Home, ledger: Ledger) -> None:

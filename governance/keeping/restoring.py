@@ -1,5 +1,6 @@
 """Puts a backup in the place of a home's state. All is prepared beside it, so a failure changes nothing."""
 
+import itertools
 import shutil
 import sqlite3
 from collections.abc import Iterator
@@ -32,7 +33,8 @@ _KEPT_IF_THERE = (".env", "token.key", "connections.json")
 class Restored:
     notice: str
     unknown: list[str]
-    saved: Path | None  # what it replaced
+    saved: list[Path]  # what it replaced
+    about_fleet: str  # what became of fleet.yaml, if the backup's is another
 
 
 def restore(home: Home, path: Path, actor: str) -> Restored:
@@ -45,10 +47,12 @@ def restore(home: Home, path: Path, actor: str) -> Restored:
         url = load_settings(home if home.env_file.exists() else Home(bench)).database_url
         present = _open_present(home, url)
         saved = _save(home, ledgers.enter_context(closing(present))) if present else None
-        with staged.write() as tx, _same_ledger_later(tx, present if saved else None) as replaced:
+        with staged.write() as tx, _same_ledger_later(tx, present if saved or _is_sound(home) else None) as replaced:
             (aftermath := Aftermath(tx, replaced, manifest.created_at)).settle(actor)
             embargo.announce(tx, notice := _notice(aftermath))
-        _take_files(home, bench)
+        mark = None if saved else _free_mark(home)
+        about_fleet, set_aside = _take_fleet(home, bench, mark)
+        set_aside += _take_files(home, bench, mark)
         if url and present:
             snapshots.load(staged, present)
             with present.write() as tx:
@@ -57,9 +61,9 @@ def restore(home: Home, path: Path, actor: str) -> Restored:
             with staged.write() as tx:
                 records.reset_keywords(tx)
             ledgers.close()
-            saved = _take_ledger(home, bench, is_saved=saved is not None) or saved
+            set_aside = _take_ledger(home, bench, mark) + set_aside
         shutil.rmtree(home.root / "chroma", ignore_errors=True)
-    return Restored(notice, aftermath.unknown, saved)
+    return Restored(notice, aftermath.unknown, [saved] if saved else set_aside, about_fleet)
 
 
 @contextmanager
@@ -106,7 +110,21 @@ def _save(home: Home, present: Ledger) -> Path | None:
     except CountersignError:
         if present.engine.dialect.name != "sqlite":
             raise
-        return None  # the file itself is set aside instead
+        return None  # the files themselves are set aside instead
+
+
+def _is_sound(home: Home) -> bool:
+    """A ledger that could not be backed up may still be whole: the backup folder's disk can be full, or missing."""
+    with suppress(sqlite3.Error, sa.exc.DBAPIError):
+        return home.ledger_file.exists() and bool(backups.checked_revision(home.ledger_file))
+    return False
+
+
+def _free_mark(home: Home) -> str:
+    """For the names of what is set aside, since no backup holds it."""
+    stem = f"replaced-{datetime.now(UTC):%Y%m%d-%H%M%S}"
+    marks = (f"{stem}.{count}" if count else stem for count in itertools.count())
+    return next(each for each in marks if not any(home.root.glob(f"*-{each}*")))
 
 
 @contextmanager
@@ -118,22 +136,45 @@ def _same_ledger_later(tx: Tx, present: Ledger | None) -> Iterator[Tx | None]:
         yield later if later and identity and identity == facts.get(later, "identity") else None
 
 
-def _take_files(home: Home, bench: Path) -> None:
-    for name in (each for each in archive.FILES if (bench / each).exists()):
-        if not (name in _KEPT_IF_THERE and (home.root / name).exists()):
-            (bench / name).replace((home.root / name).resolve())
+def _take_fleet(home: Home, bench: Path, mark: str | None) -> tuple[str, list[Path]]:
+    theirs, own = Home(bench).fleet_file, home.fleet_file
+    if not theirs.exists() or (own.exists() and own.read_bytes() == theirs.read_bytes()):
+        return "", []
+    if not own.exists():
+        _put(theirs, own)
+        return "", []
+    if backups.readable_fleet(theirs) is None:  # the stack runs on, and backs up, while that file is broken
+        return "The backup's fleet.yaml has an error, so yours stays.", []
+    set_aside = [Path(shutil.copy(own, home.root / f"fleet-{mark}.yaml"))] if mark else []
+    _put(theirs, own)
+    return "fleet.yaml is as it was then. Add again any agent, gate or limit that you have added since.", set_aside
+
+
+def _take_files(home: Home, bench: Path, mark: str | None) -> list[Path]:
+    for name in _KEPT_IF_THERE:
+        if (bench / name).exists() and not (home.root / name).exists():
+            _put(bench / name, home.root / name)
     for attachment in (bench / "attachments").glob("*"):
-        attachment.replace(home.folder("attachments") / attachment.name)
-    if (bench / "history").exists():
-        with suppress(FileNotFoundError):
-            (home.root / "history").rename(bench / "replaced-history")
-        (bench / "history").rename(home.root / "history")
+        _put(attachment, home.folder("attachments") / attachment.name)
+    if not (bench / "history").exists():
+        return []
+    aside = home.root / f"history-{mark}" if mark else bench / "replaced-history"
+    with suppress(FileNotFoundError):
+        (home.root / "history").rename(aside)
+    (bench / "history").rename(home.root / "history")
+    return [aside] if mark and aside.exists() else []
 
 
-def _take_ledger(home: Home, bench: Path, *, is_saved: bool) -> Path | None:
-    """Returns where a ledger that could not be backed up was put."""
-    aside = home.ledger_file.with_name(f"ledger-replaced-{datetime.now(UTC):%Y%m%d-%H%M%S}.sqlite3")
-    is_set_aside = home.ledger_file.exists() and not is_saved
+def _put(new: Path, path: Path) -> None:
+    """Through a symlink, which may lead to another disk."""
+    target = path.resolve()
+    shutil.move(new, draft := target.with_name(f".{target.name}.tmp"))
+    draft.replace(target)
+
+
+def _take_ledger(home: Home, bench: Path, mark: str | None) -> list[Path]:
+    aside = home.root / f"ledger-{mark}.sqlite3"
+    is_set_aside = home.ledger_file.exists() and mark is not None
     for suffix in ("-wal", "-shm", "-journal", ""):  # an old journal would be played into the new file
         with suppress(FileNotFoundError):
             if is_set_aside:
@@ -141,7 +182,7 @@ def _take_ledger(home: Home, bench: Path, *, is_saved: bool) -> Path | None:
             elif suffix:
                 Path(f"{home.ledger_file}{suffix}").unlink()
     (bench / archive.LEDGER).replace(home.ledger_file)
-    return aside if is_set_aside else None
+    return [aside] if is_set_aside else []
 
 
 def _notice(aftermath: Aftermath) -> str:
@@ -149,7 +190,7 @@ def _notice(aftermath: Aftermath) -> str:
     lines = [f"Restored the backup of {when}. Nothing is sent or paid until you say “resume”."]
     if unknown := aftermath.unknown:
         how = f"Check each, then say “settle {unknown[0]} done” or “settle {unknown[0]} failed”."
-        lines.append(f"Unfinished then, so their outcome is unknown: {clip(', '.join(unknown), 300)}. {how}")
+        lines.append(f"Unfinished, so their outcome is unknown: {clip(', '.join(unknown), 300)}. {how}")
     if aftermath.carried:
         lines.append(f"Released since, and kept on record: {clip(', '.join(aftermath.carried), 300)}.")
     if aftermath.replaced is None:

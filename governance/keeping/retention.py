@@ -21,6 +21,7 @@ from governance.ledger.schema.patrol import handoff, incident, recovery
 JOB = "retention"
 _OPEN = ("pending", "approved", "unknown")
 _PASSING_KINDS = ("draft", "change", "revision")  # payments, lessons and skills are kept for good
+_REVIVABLE = ("expired", "failed", "rejected", "undone")
 _BATCH = 500
 
 Drop = tuple[sa.Table, sa.ColumnElement[bool]]
@@ -40,6 +41,7 @@ class Pruner:
             with self.ledger.write() as tx:
                 dropped[table.name] += tx.change(table.delete().where(condition))
         with self.ledger.write() as tx:
+            forget_lost_twins(tx)
             dropped["session"] = _drop_sessions(tx, long_ago)
             dropped["attachment"] = self._drop_attachments(tx, lately)
         History(self.home).compact()
@@ -48,6 +50,7 @@ class Pruner:
     def _drop_attachments(self, tx: Tx, before: float) -> int:
         """Under the write lock, since that is when a copy is made."""
         in_use = proposal.c.state.in_(_OPEN) | (hold.c.opened_at > before) | (hold.c.deadline.is_not(None))
+        in_use |= (proposal.c.kind == "draft") & proposal.c.state.in_(_REVIVABLE)
         payloads = tx.values(sa.select(proposal.c.payload).join_from(hold, proposal).where(in_use))
         needed = {each["sha256"] for payload in payloads for each in payload.get("attachments", ())}
         unused = [path for path in (self.home.root / "attachments").glob("*") if path.name not in needed]
@@ -55,6 +58,12 @@ class Pruner:
             with suppress(OSError):
                 path.unlink()
         return len(unused)
+
+
+def forget_lost_twins(tx: Tx) -> None:
+    """A card looks up the one that it may repeat."""
+    is_lost = hold.c.like.is_not(None) & hold.c.like.not_in(sa.select(proposal.c.id))
+    tx.change(hold.update().where(is_lost).values(like=None))
 
 
 def _working_rows(before: float) -> Iterator[Drop]:
@@ -77,6 +86,7 @@ def _working_rows(before: float) -> Iterator[Drop]:
 
 def _records(before: float) -> Iterator[Drop]:
     is_over = proposal.c.kind.in_(_PASSING_KINDS) & proposal.c.state.not_in(_OPEN)
+    is_over |= (proposal.c.kind == "dream") & proposal.c.state.in_(("expired", "rejected"))
     is_old = is_over & (sa.func.coalesce(proposal.c.decided_at, proposal.c.created_at) < before)
     for table in schema.metadata.sorted_tables[::-1]:
         for key in (each for each in table.foreign_keys if each.column is proposal.c.id):
@@ -98,13 +108,18 @@ def _records(before: float) -> Iterator[Drop]:
 
 def _drop_sessions(tx: Tx, before: float) -> int:
     """Those whose transcript is gone, and from which no memory came."""
-    gone = sa.select(session.c.agent, session.c.id, session.c.label).where(session.c.state == "gone")
-    if not (old := tx.rows(gone.where(session.c.last_turn_at < before))):
+    source, run = schema.source, schema.run
+    gone = sa.select(session.c.agent, session.c.id, session.c.label, session.c.path).where(session.c.state == "gone")
+    read_since = sa.select(source.c.agent, source.c.session_id).where(source.c.read_at >= before)
+    is_empty = session.c.last_turn_at.is_(None) & sa.tuple_(session.c.agent, session.c.id).not_in(read_since)
+    if not (old := tx.rows(gone.where((session.c.last_turn_at < before) | is_empty))):
         return 0
     origins = tx.values(sa.select(memory.c.provenance).where(memory.c.place.is_(None)))
     named = {each.get("transcript") or each.get("session") for each in origins}
-    keys = [(row["agent"], row["id"]) for row in old if named.isdisjoint((row["id"], row["label"]))]
-    for batch in (keys[at : at + _BATCH] for at in range(0, len(keys), _BATCH)):
-        for agent, name in ((session.c.agent, session.c.id), (schema.run.c.agent, schema.run.c.session)):
-            tx.change(agent.table.delete().where(sa.tuple_(agent, name).in_(batch)))
-    return len(keys)
+    old = [row for row in old if named.isdisjoint((row["id"], row["label"]))]
+    for batch in (old[at : at + _BATCH] for at in range(0, len(old), _BATCH)):
+        keys = [(row["agent"], row["id"]) for row in batch]
+        for name in (session.c.id, run.c.session, source.c.session_id):
+            tx.change(name.table.delete().where(sa.tuple_(name.table.c.agent, name).in_(keys)))
+        tx.change(schema.origin.delete().where(schema.origin.c.path.in_([row["path"] for row in batch])))
+    return len(old)

@@ -1,5 +1,6 @@
 """The managed blocks as a whole: made to match a restored ledger, or taken out."""
 
+import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from governance.ledger.schema import placement, proposal
 from governance.review import proposals
 from governance.runtimes.repository import checkout_of
 from governance.text.normalise import clip
+from governance.text.own_output import BLOCK_BEGIN, BLOCK_END, BLOCK_HEADING
 
 JOB = "realign"
 
@@ -59,6 +61,10 @@ class RuleBlocks:
                 names = tx.values(sa.select(placement.c.proposal_id).where(*gone))
                 missing |= {name: live[name].payload["rule"] for name in names if name in live}
                 tx.change(placement.delete().where(*gone))
+        if (agent := self.fleet.agents.get(job.agent)) and not agent.workspace.is_dir():
+            how = f"Once it is there, run `countersign run {JOB}`."
+            problems.append(f"The workspace of {job.agent}, {agent.workspace}, is missing. {how}")
+            missing = {}
         lines = _listed(f"Taken out for {job.agent}, as the backup does not have them in force:", taken)
         lines += _listed(f"Put back for {job.agent}, as the backup has them in force:", missing)
         with self.ledger.write() as tx:
@@ -70,7 +76,7 @@ class RuleBlocks:
     def remove(self, path: Path, actor: str) -> bool:
         """The lessons stay in force, so a later `up` writes them again."""
         if had_one := bool(RuleDocument(files.read(path)).block()):
-            self.history.change(path, lambda found: RuleDocument(found).without_block(), "Take out the block of rules")
+            self.history.change(path, _without_rules, "Take out the block of rules")
             checkout = checkout_of(path)
             was_ignored = checkout is not None and checkout.stop_ignoring(path)
             if not path.stat().st_size and (was_ignored or not (checkout and checkout.tracks(path))):
@@ -100,6 +106,18 @@ class RuleBlocks:
             with self.ledger.write() as tx:
                 audit.record(tx, "rule.removed", name, path=str(path), commit=commit)
         return strays
+
+
+def _without_rules(content: bytes) -> bytes:
+    """Lines that the operator wrote inside the block stay where they are."""
+    document = RuleDocument(content)
+    for name in document.rule_ids():
+        document.remove(name)
+    ours = [each.encode() for each in (BLOCK_BEGIN, BLOCK_HEADING, BLOCK_END)]
+    block, head = document.block(), document.through_block()
+    own = [line for line in block.splitlines(keepends=True) if line.strip() not in ours]
+    kept = b"".join(itertools.dropwhile(lambda line: not line.strip(), own))
+    return head.removesuffix(block) + kept + document.content().removeprefix(head)
 
 
 def _listed(lead: str, rules: dict[str, str]) -> list[str]:

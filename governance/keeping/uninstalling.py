@@ -2,22 +2,26 @@
 
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
+from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.connect import record
 from governance.connect.connections import Connections
+from governance.connect.hosts.openclaw import PLUGINS_FOLDER
 from governance.errors import CountersignError
 from governance.history import files
+from governance.history.block import RuleDocument
 from governance.keeping import archive
 from governance.keeping.rule_blocks import RuleBlocks
 from governance.stack import service
 from governance.text.own_output import BLOCK_BEGIN, HELPER_FOLDER
 
 # The home may be a folder that holds other things too, so only these go.
-_OWN = [*archive.FILES, *archive.FOLDERS, HELPER_FOLDER, "ledger*.sqlite3*", ".*-in-progress"]
+_OWN = [*archive.FILES, *archive.FOLDERS, HELPER_FOLDER, PLUGINS_FOLDER, ".backup-in-progress", ".restore-in-progress"]
+_OWN += ["ledger.sqlite3*", *(f"{name}-replaced-[0-9]*" for name in ("ledger", "fleet", "history"))]
 _OWN += "backups chroma hooks locks logs pictures run scoped turns node.id fleet.copied fleet.set-aside-*.yaml".split()
 
 
@@ -35,11 +39,18 @@ def plan(home: Home, connections: Connections, blocks: RuleBlocks, actor: str) -
     for name in record.load(home).links:
         disconnect = partial(connections.change, name, actor, connected=False)
         steps.append(Step(f"the hooks and MCP server of {name}", disconnect, f"Restart the host of {name}."))
-    for path in blocks.paths():
-        with suppress(OSError, CountersignError):
-            if BLOCK_BEGIN.encode() in files.read(path):
-                steps.append(Step(f"the block of rules in {path}", partial(blocks.remove, path, actor)))
+    for path in filter(_may_hold_a_block, blocks.paths()):
+        steps.append(Step(f"the block of rules in {path}", partial(blocks.remove, path, actor)))
     return steps
+
+
+def _may_hold_a_block(path: Path) -> bool:
+    """In doubt it does, so that the step fails and says why."""
+    try:
+        content = files.read(path) if path.is_file() else b""
+        return BLOCK_BEGIN.encode() in content and bool(RuleDocument(content).block())
+    except (CountersignError, OSError):
+        return True
 
 
 def carry_out(steps: list[Step]) -> tuple[list[Step], list[str]]:
@@ -54,9 +65,13 @@ def carry_out(steps: list[Step]) -> tuple[list[Step], list[str]]:
     return done, problems
 
 
-def delete_data(home: Home) -> list[str]:
+def delete_data(home: Home, fleet: Fleet) -> list[str]:
     """Returns the names that are left, since they are not ours."""
-    for path in (each for pattern in _OWN for each in home.root.glob(pattern)):
+    agents = fleet.local.agents.values()
+    theirs = [folder.resolve() for each in agents for folder in (each.workspace, each.transcripts) if folder]
+    for path in [each for pattern in _OWN for each in home.root.glob(pattern)]:
+        if any(folder.is_relative_to(path) for folder in theirs):  # such as `transcripts: logs`
+            continue
         shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
     if not (left := sorted(each.name for each in home.root.iterdir())):
         home.root.rmdir()

@@ -2,6 +2,7 @@ import io
 import shutil
 import stat
 import tarfile
+import tempfile
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from governance.errors import CountersignError
+from governance.gates import holds
 from governance.keeping import backups
 from governance.ledger import parts
 from tests.world import World
@@ -69,6 +71,118 @@ def test_a_restore_never_repeats_a_payment(world, scout, phone):
     assert [scout.redeem(each).status_code for each in (paid, approved, since)] == [409] * 3
     assert scout.pay() == paid and scout.pay(payee="Other Ltd") == since
     assert scout.pay(payee="Third Ltd") == "P3"
+
+
+def release(world, scout, draft):
+    world.run("show", draft)
+    world.run("send", draft)
+    assert scout.redeem(draft).status_code == 200
+
+
+def test_a_draft_that_was_revived_and_sent_since_cannot_be_revived_again(world, scout):
+    world.run("reject", draft := scout.draft())
+    path = back_up(world)
+    world.run("revive", draft)
+    release(world, scout, draft)
+    world.run("restore", path)
+    scout.ledger.close()
+    world.attempt("revive", draft)
+    assert scout.state(draft) == "unknown"
+    assert "permit.used" in world.run("log", draft)
+
+
+def test_a_payment_that_was_confirmed_since_counts_towards_the_days_limit(world, scout):
+    payment, path = scout.pay(), back_up(world)
+    with world.open().ledger.write() as tx:
+        holds.update(tx, payment, approved_at=tx.now, used_at=tx.now)
+    world.run("restore", path)
+    with world.open().ledger.read() as tx:
+        assert holds.get(tx, payment).approved_at
+
+
+@pytest.mark.sqlite
+def test_what_cannot_be_backed_up_first_is_set_aside_and_still_carried_over(world, scout):
+    world.teach(RULE)
+    world.run("apply", "L1")
+    path = back_up(world)
+    release(world, scout, draft := scout.draft())
+    (world.root / "disk").write_text("not a folder")
+    world.configure(backup={"folder": str(world.root / "disk" / "backups")})
+    said = world.run("restore", path)
+    assert f"kept on record: {draft}" in said and "fleet.yaml is as it was then" in said
+    fleet, history, _ = sorted(world.home.root.glob("*-replaced-*"))
+    assert "disk" in fleet.read_text() and (history / ".git").is_dir() and str(fleet) in said
+
+
+@pytest.mark.sqlite
+def test_a_backup_with_a_broken_fleet_file_restores(world, tmp_path_factory):
+    countersign = world.open()
+    world.home.fleet_file.write_text("agents: [")
+    path = countersign.keeping.backups.make(countersign.ledger, backups.NIGHTLY)
+    countersign.ledger.close()
+    assert "backup.folder" in world.attempt("backup", "--list").err
+    world.configure()
+    world.teach(RULE)
+    world.run("apply", "L1")
+    assert "yours stays" in world.run("restore", str(path)) and RULE not in world.rule_file().read_text()
+    said = world.attempt("restore", lose_the_home(world, tmp_path_factory, path)).err
+    assert "Restored the backup" in said and "not valid YAML" in said and "run realign" in said
+    world.configure()
+    world.run("run", "realign")
+
+
+def test_a_missing_workspace_is_named_and_gets_its_rules_later(world):
+    world.teach(RULE)
+    world.run("apply", "L1")
+    path = back_up(world)
+    shutil.rmtree(world.root / "scout")
+    restored = world.attempt("restore", path)
+    assert "Put back" not in restored.out and "workspace of scout" in restored.err
+    (world.root / "scout").mkdir()
+    world.run("run", "realign")
+    assert RULE in world.rule_file().read_text()
+
+
+@pytest.mark.skipif(not Path("/dev/shm").is_dir(), reason="needs a second file system")
+def test_fleet_yaml_may_be_a_link_to_another_disk(world):
+    path = back_up(world)
+    world.add_agent("clerk")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        world.home.fleet_file.symlink_to(shutil.move(world.home.fleet_file, folder))
+        world.run("restore", path)
+        assert world.home.fleet_file.is_symlink() and "clerk" not in world.home.fleet_file.read_text()
+
+
+def test_odd_paths_get_a_plain_answer(world, monkeypatch):
+    monkeypatch.chdir(world.root)
+    (world.root / "my disk").mkdir()
+    assert "is a folder" in world.attempt("restore", "my disk").err
+    for name in ("~no-such-user/a", "OLD.TGZ"):
+        assert "No such file" in world.attempt("restore", name).err
+    (world.home.folder("backups") / "countersign-20261399-000000-manual.tar.gz").touch()
+    assert world.json("backup", "--list") == []
+
+
+def test_homes_that_share_a_folder_keep_their_own_backups(world, tmp_path_factory):
+    homes = (world, World(tmp_path_factory.mktemp("other")))
+    for each in homes:
+        each.configure(backup={"folder": str(world.root / "disk")})
+    made = [each.json("run", "backup")[0]["receipt"]["path"] for each in homes]
+    refused = world.attempt("restore", "latest")
+    assert refused.code == 1 and all(Path(each).exists() and each in refused.err for each in made)
+
+
+def test_an_attachment_that_goes_meanwhile_does_not_fail_the_backup(world, monkeypatch):
+    (copy := world.home.folder("attachments") / "abc").touch()
+    describe = tarfile.TarFile.gettarinfo
+
+    def vanishing(tar, name, *more):
+        if Path(name) == copy:
+            copy.unlink()
+        return describe(tar, name, *more)
+
+    monkeypatch.setattr(tarfile.TarFile, "gettarinfo", vanishing)
+    assert Path(back_up(world)).exists() and not copy.exists()
 
 
 def test_releases_wait_until_the_operator_resumes(world, scout):
