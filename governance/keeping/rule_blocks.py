@@ -1,6 +1,5 @@
 """The managed blocks as a whole: made to match a restored ledger, or taken out."""
 
-import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -116,8 +115,9 @@ def _without_rules(content: bytes) -> bytes:
     ours = [each.encode() for each in (BLOCK_BEGIN, BLOCK_HEADING, BLOCK_END)]
     block, head = document.block(), document.through_block()
     own = [line for line in block.splitlines(keepends=True) if line.strip() not in ours]
-    kept = b"".join(itertools.dropwhile(lambda line: not line.strip(), own))
-    return head.removesuffix(block) + kept + document.content().removeprefix(head)
+    while own and own[0].isspace():  # the gap under our heading
+        del own[0]
+    return head.removesuffix(block) + b"".join(own) + document.content().removeprefix(head)
 
 
 def _listed(lead: str, rules: dict[str, str]) -> list[str]:
