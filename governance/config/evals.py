@@ -39,4 +39,5 @@ class Evals(Section):
     tasks: Folder | None = None
     judge: str | None = None  # by default, the reflector's model
     cases_per_rule: Count = Field(3, ge=1, le=10)
+    rules_per_month: Count = Field(12, ge=2, le=1000)
     skills_per_week: Count = Field(2, ge=0, le=10)

@@ -65,6 +65,8 @@ def memory_evals(report: Report) -> str:
         lines.append(f"The sample is too small to conclude anything: that takes {SMALLEST_SAMPLE} scored cases.")
     lines += [f"Not applied in some case: {clip(', '.join(report['failing']), 200)}."] if report["failing"] else []
     lines += [f"{plural(report['unscored'], 'case')} could not be scored."] if report["unscored"] else []
+    if left := report.get("rules_left"):
+        lines.append(f"{plural(left, 'more rule')} will be tried in later months.")
     if missing := report["without_cases"]:
         lines.append(f"No fair case could be written for {clip(', '.join(missing), 200)}.")
     return "\n".join([*lines, f"Intervals are 95%. Run {report['how']}."])

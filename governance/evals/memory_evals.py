@@ -20,6 +20,7 @@ from governance.ledger.schema.evals import eval_case, eval_result
 from governance.models.gateway import Gateway
 from governance.models.protocol import Stopped
 from governance.review import proposals
+from governance.review.proposals import Proposal
 
 JOB = KIND = "evals"
 DROP = "eval_drop"
@@ -47,10 +48,11 @@ class MemoryEvals:
             run_id = runs.unfinished(tx, KIND, job.agent, tx.now - RESUMED_WITHIN_SECONDS) or runs.begin(
                 tx, KIND, job.agent
             )
+            chosen = live if job.attended else _this_months(tx, live, self.fleet.evals.rules_per_month, run_id)
             done = {row["case_id"] for row in _results(tx, run_id)}
         comparison, started, uncovered = self.comparison_for(job.agent), time.monotonic(), []
         try:
-            for lesson in live:
+            for lesson in chosen:
                 own = cases.for_rule(self.ledger, self.fleet, self.gateway, job, lesson)
                 uncovered += [] if own else [lesson.id]
                 for case in (each for each in own if each["id"] not in done):
@@ -66,6 +68,7 @@ class MemoryEvals:
             return {"skipped": f"{stop}. What is done is kept, and the next run goes on from there"}
         with self.ledger.write() as tx:
             report = self._report(tx, job.agent, run_id) | {"how": comparison.stand_in.how, "without_cases": uncovered}
+            report["rules_left"] = len(live) - len(chosen)
             runs.finish(tx, run_id, report)
         return {"evals": report}
 
@@ -103,6 +106,18 @@ class MemoryEvals:
             "failing": list(dict.fromkeys(row["rule_id"] for row in results if row["with_rule"] is False)),
             **{name: each and asdict(each) for name, each in estimates.items()},
         }
+
+
+def _this_months(tx: Tx, live: list[Proposal], most: int, run_id: int) -> list[Proposal]:
+    """Every answer is given the whole rule file, so to try every rule would cost the square of their number."""
+    earlier = (eval_case.c.rule_id.in_([each.id for each in live]), eval_result.c.run_id != run_id)
+    latest = sa.select(eval_case.c.rule_id, sa.func.max(eval_result.c.run_id).label("run"))
+    rows = tx.rows(latest.join_from(eval_case, eval_result).where(*earlier).group_by(eval_case.c.rule_id))
+    last_tried = {row["rule_id"]: row["run"] for row in rows}
+    # The oldest are in every run, so that months compare. The others take turns.
+    oldest_first = sorted(live, key=lambda each: each.created_at)
+    panel, others = oldest_first[: most // 2], oldest_first[most // 2 :]
+    return [*panel, *sorted(others, key=lambda each: last_tried.get(each.id, 0))][:most]
 
 
 def _change(tx: Tx, scored: dict[int, bool], earlier_run: int) -> Estimate | None:

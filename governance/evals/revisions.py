@@ -1,6 +1,8 @@
 """A revision: a proposal, from a rule's track record, to reword it, retire it, or give it to the whole fleet."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from itertools import islice
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -94,10 +96,10 @@ class Reviser:
             for each in proposals.find(tx, "pending", kind=KIND):
                 if proposals.require(tx, of(each).lesson).state != "done":
                     proposals.move(tx, each, "expired")
-            records = track_record.of_rules_in_force(tx, self.fleet)
-            due = [(each, found) for each in records if (found := self._due(tx, each, records))]
+        with self.ledger.read() as tx:
+            due = list(islice(self._due(tx), _MOST_A_WEEK))
         staged = []
-        for record, revision in due[:_MOST_A_WEEK]:
+        for record, revision in due:
             payload = asdict(revision) | (
                 {"wording": self._wording(job, record)} if revision.action == "reword" else {}
             )
@@ -105,17 +107,26 @@ class Reviser:
                 staged.append(proposals.stage(tx, KIND, PREFIX, record.agent, payload, record.since.count).id)
         return staged
 
-    def _due(self, tx: Tx, record: TrackRecord, everyone: list[TrackRecord]) -> Revision | None:
-        revision = _to_reword(record) or self._to_retire(tx, record) or self._to_share(tx, record, everyone)
-        for earlier in proposals.find(tx, *_STATES, kind=KIND) if revision else ():
-            is_same = (
-                revision and of(earlier).action == revision.action and _is_same_rule(of(earlier).rule, record.text)
-            )
-            is_own = of(earlier).lesson == record.id or of(earlier).action == "share"
-            # A rejection holds for months.
-            if is_same and is_own and (earlier.state == "pending" or tx.now - earlier.created_at < 2 * MONTHS_SECONDS):
-                return None
-        return revision
+    def _due(self, tx: Tx) -> Iterator[tuple[TrackRecord, Revision]]:
+        records = track_record.of_rules_in_force(tx, self.fleet)
+        shortlist, known = likeness.Shortlist(each.text for each in records), lessons.known(tx, list(self.fleet.agents))
+        # A rejection holds for months.
+        earlier = proposals.find(tx, *_STATES, kind=KIND)
+        standing = [
+            of(each) for each in earlier if each.state == "pending" or tx.now - each.created_at < 2 * MONTHS_SECONDS
+        ]
+        for_lesson = {(each.action, each.lesson) for each in standing}
+        shared = [each.rule for each in standing if each.action == "share"]
+        for record in records:
+            if revision := _to_reword(record) or self._to_retire(tx, record):
+                if (revision.action, record.id) not in for_lesson:
+                    yield record, revision
+                continue
+            near = (records[place] for place in shortlist.near(record.text, _SAME_RULE))
+            alike = [each for each in near if _is_same_rule(each.text, record.text)]
+            is_new = alike[1:] and alike[0] is record and not any(_is_same_rule(each, record.text) for each in shared)
+            if is_new and (revision := self._to_share(record, alike, known)):
+                yield record, revision
 
     def _to_retire(self, tx: Tx, record: TrackRecord) -> Revision | None:
         if tx.now - record.approved_at < MONTHS_SECONDS or record.since.count:
@@ -135,16 +146,15 @@ class Reviser:
             )
         return None
 
-    def _to_share(self, tx: Tx, record: TrackRecord, everyone: list[TrackRecord]) -> Revision | None:
-        alike = [each for each in everyone if _is_same_rule(each.text, record.text)]
+    def _to_share(self, record: TrackRecord, alike: list[TrackRecord], known: list[Proposal]) -> Revision | None:
         learners = list(dict.fromkeys(each.agent for each in alike))
-        if alike[0] is not record or len({self.rule_files.main(name) for name in learners}) < 2:
+        if len({self.rule_files.main(name) for name in learners}) < 2:
             return None
         # An agent that has it, was refused it, or has the opposite, is left out. One file gets it once.
         covered = {name for learner in learners for name in self.rule_files.readers(learner)}
         covered |= {
             each.agent
-            for each in lessons.known(tx, list(self.fleet.agents))
+            for each in known
             if _is_same_rule(each.payload["rule"], record.text)
             or likeness.plainly_reverses(each.payload["rule"], record.text)
         }

@@ -47,11 +47,11 @@ class History:
             return _store(repository, content).decode()
 
     def has(self, *blobs: str | None) -> bool:
-        with self._home.lock("history"), self._open() as repository:
+        with self._home.lock("history"), self._open(to_write=False) as repository:
             return all(blob.encode() in repository for blob in blobs if blob)
 
     def blob(self, blob: str) -> bytes:
-        with self._home.lock("history"), self._open() as repository:
+        with self._home.lock("history"), self._open(to_write=False) as repository:
             return repository[blob.encode()].as_raw_string()
 
     def compact(self) -> None:
@@ -60,7 +60,7 @@ class History:
             if sum(1 for _ in Path(repository.object_store.path).glob("??/*")) >= _MOST_LOOSE_OBJECTS:
                 repository.object_store.pack_loose_objects()
 
-    def _open(self) -> "Repo":
+    def _open(self, *, to_write: bool = True) -> "Repo":
         from dulwich.repo import Repo
 
         git_folder = self._home.folder("history") / ".git"
@@ -68,8 +68,9 @@ class History:
             draft = self._home.folder("history") / f".git-{time.time_ns()}"
             Repo.init_bare(draft, mkdir=True, default_branch=b"main").close()
             draft.rename(git_folder)
-        for stale in (*git_folder.glob("refs/heads/*.lock"), *git_folder.glob("objects/??/*.lock")):
-            stale.unlink()  # left by a killed process: we hold the only lock that matters
+        for pattern in ("refs/heads/*.lock", "objects/??/*.lock") if to_write else ():
+            for stale in git_folder.glob(pattern):
+                stale.unlink()  # left by a killed process: we hold the only lock that matters
         return Repo(git_folder)
 
 

@@ -1,9 +1,12 @@
 """How two rules relate, as far as their words tell. Likeness only ever flags: a negation is very like."""
 
 import re
-from itertools import pairwise
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import chain, pairwise
 
-from governance.text.normalise import words
+from governance.text.normalise import fingerprint, words
 
 NEAR = 0.6
 _FILLER = frozenset(
@@ -15,6 +18,28 @@ _NEGATIONS = frozenset(
     "nicht 不 别 勿".split()
 )
 _CONTRAST = re.compile(r"(?i)(.*?)(?:[,;]? (?:and |but )?(?:not|never)|,? instead of|,? rather than| over) (.*)")
+
+
+class Shortlist:
+    """Finds the rules that may be very like one, without comparing it with each."""
+
+    def __init__(self, rules: Iterable[str]) -> None:
+        self._sizes: list[int] = []
+        self._with_word: dict[str, list[int]] = defaultdict(list)
+        self._with_fingerprint: dict[str, list[int]] = defaultdict(list)
+        for place, rule in enumerate(rules):
+            self._sizes.append(len(own := set(_content(rule))))
+            self._with_fingerprint[fingerprint(rule)].append(place)
+            for word in own:
+                self._with_word[word].append(place)
+
+    def near(self, rule: str, at_least: float) -> list[int]:
+        """The places, in order, of all with its fingerprint or this `similarity`, and of a few more."""
+        own = set(_content(rule))
+        shared = Counter(chain.from_iterable(self._with_word.get(word, ()) for word in own))
+        in_words = 2 * at_least - 1 - 1e-9  # were all of their letter pairs shared
+        found = {place for place, count in shared.items() if 2 * count >= in_words * (len(own) + self._sizes[place])}
+        return sorted(found.union(self._with_fingerprint.get(fingerprint(rule), ())))
 
 
 def similarity(one: str, other: str) -> float:
@@ -48,8 +73,9 @@ def _is_negative(rule: str) -> bool:
     return not _NEGATIONS.isdisjoint(words(rule))
 
 
-def _content(rule: str) -> list[str]:
-    return [word for word in words(rule) if word not in _FILLER and word not in _NEGATIONS]
+@lru_cache(maxsize=8192)
+def _content(rule: str) -> tuple[str, ...]:
+    return tuple(word for word in words(rule) if word not in _FILLER and word not in _NEGATIONS)
 
 
 def _overlap(one: set[str] | set[tuple[str, str]], other: set[str] | set[tuple[str, str]]) -> float:

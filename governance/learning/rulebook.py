@@ -170,11 +170,16 @@ class Rulebook:
             live = proposals.find(tx, "done", kind=lessons.KIND, agents=list(self._fleet.agents))
         placed = {(row["proposal_id"], Path(row["path"])) for row in written}
         problems: dict[str, str] = {}
+        mains = {agent: self._files.main(agent) for agent in {each.agent for each in live}}
+        targets = {
+            agent: [
+                (main, self._files.limits(agent)),
+                *((real(each.path), [each]) for each in self._files.in_other_worktrees(agent)),
+            ]
+            for agent, main in mains.items()
+        }
         for lesson in live:
-            main = self._files.main(lesson.agent)
-            targets = [(main, self._files.limits(lesson.agent))]
-            targets += [(real(each.path), [each]) for each in self._files.in_other_worktrees(lesson.agent)]
-            for path, limits in targets:
+            for path, limits in targets[lesson.agent]:
                 if (lesson.id, path) in placed or not self._fleet.agents[lesson.agent].workspace.is_dir():
                     continue
                 try:
@@ -182,10 +187,10 @@ class Rulebook:
                     copied += 1
                 except (CountersignError, OSError) as error:
                     # A tracked file in another worktree gets the rule the way it gets everything: from git.
-                    if path == main or not (isinstance(error, Obstacle) and error.kind == "tracked"):
+                    if path == mains[lesson.agent] or not (isinstance(error, Obstacle) and error.kind == "tracked"):
                         problems.setdefault(lesson.agent, f"{lesson.id} is not in {path}: {_cause(error)}.")
-        for agent in {each.agent for each in live} - problems.keys():
-            if faults := self._faults(agent, [each for each in live if (each.id, self._files.main(agent)) in placed]):
+        for agent in mains.keys() - problems.keys():
+            if faults := self._faults(agent, [each for each in live if (each.id, mains[agent]) in placed]):
                 problems[agent] = faults
         with self._ledger.write() as tx:
             for agent in self._fleet.agents:

@@ -4,6 +4,7 @@ import pytest
 
 from governance.evals import cases, intervals
 from governance.evals.comparison import without_recital
+from governance.ledger import jobs
 from governance.ledger.schema import memory, proposal
 from tests.fakes.model import Raw
 
@@ -62,6 +63,25 @@ def test_cases_are_kept_and_a_real_drop_is_an_incident_until_it_is_over(world, m
     model.contestant = healthy
     evaluate(world)
     assert world.json("incidents") == []
+
+
+def test_the_monthly_run_keeps_a_panel_and_lets_the_other_rules_take_turns(world, model, agent):
+    rules = [f"Never {what}." for what in ("deploy on Fridays", "use emoji", "ship samples", "phone donors")]
+    model.proposes(*((each, each) for each in rules))
+    world.talk(*rules)
+    world.run("run", "reflector")
+    world.run("pending")
+    world.run("apply", "all")
+    world.configure(evals={"rules_per_month": 3, "cases_per_rule": 1})
+    countersign, months = world.open(), []
+    for _ in range(2):
+        with countersign.ledger.write() as tx:
+            job_id = jobs.add(tx, "evals", agent="scout")
+        countersign.runner.run(job_id)
+        months.append({each["id"]: each["eval_cases"] for each in world.json("track")})
+    assert months == [{"L1": 1, "L2": 1, "L3": 1, "L4": 0, "L5": 0}, {"L1": 2, "L2": 1, "L3": 1, "L4": 1, "L5": 1}]
+    assert "2 more rules will be tried in later months" in world.run("evals")
+    assert evaluate(world)["cases"] == 5
 
 
 def test_a_drop_on_three_cases_is_no_incident(world, model, agent):

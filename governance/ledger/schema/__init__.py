@@ -33,7 +33,7 @@ from governance.ledger.schema.memories import memory_vector as memory_vector
 from governance.ledger.schema.memories import recalled as recalled
 from governance.ledger.schema.memories import run as run
 
-REVISION = "0007"
+REVISION = "0008"
 
 fact = Table(
     "fact",
@@ -206,6 +206,7 @@ candidate = Table(
     required("created_at", Double),
     CheckConstraint("state IN ('waiting', 'staged', 'merged', 'discarded')", name="candidate_state"),
     Index("candidate_by_state", "state", "agent"),
+    Index("candidate_agent", "agent"),
     sqlite_autoincrement=True,
 )
 

@@ -33,6 +33,7 @@ eval_result = Table(
     Column("case_id", Integer, ForeignKey("eval_case.id"), primary_key=True),
     Column("with_rule", Boolean),  # none where it could not be scored
     Column("without_rule", Boolean),
+    Index("eval_result_case", "case_id"),
 )
 
 trial = Table(
@@ -62,5 +63,6 @@ workflow = Table(
     required("outcome", Text),
     Column("proposal_id", Text, ForeignKey("proposal.id")),
     required("at", Double),
+    Index("workflow_agent", "agent"),
     sqlite_autoincrement=True,
 )
