@@ -79,6 +79,9 @@ class Purge:
         if self.fleet.models.provider != "none":
             self.beyond_reach.append(f"Whatever was sent to the model provider ({self.fleet.models.provider})")
         self.beyond_reach.append(f"Backups, such as those in {self.fleet.backup.folder or self.home.root / 'backups'}")
+        self.beyond_reach += [
+            f"{each}, which a restore set aside" for each in sorted(self.home.root.glob("*-replaced-*"))
+        ]
         self.beyond_reach.append("The disk's own free space")
 
     def _in_ledger(self, tx: Tx) -> None:
