@@ -16,7 +16,7 @@ BENCHMARKS: dict[str, tuple[str | None, list[list[str]]]] = {
     "recall_speed": ("locomo", [[]]),
     "idle": (None, [[]]),
     "crash": (None, [[]]),
-    "year": (None, [["--agents", "10"], ["--agents", "100"]]),
+    "year": (None, [["--agents", "10"], ["--agents", "100", "--days", "28"], ["--agents", "100", "--workdays", "1"]]),
 }
 
 

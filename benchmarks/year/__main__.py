@@ -1,4 +1,4 @@
-"""`python -m benchmarks.year [--agents N] [--days N]` prints a line a month, then the jobs' times.
+"""`python -m benchmarks.year [--agents N] [--days N] [--workdays N]` prints each month, then the jobs' times.
 
 In the first and the last month every job runs every night. In between they run once a week, to save hours.
 """
@@ -41,7 +41,7 @@ class Figures(NamedTuple):
     job_seconds_a_day: float
 
 
-def year(agents: int, days: int = 364) -> list[Line]:
+def year(agents: int, days: int, workdays: int) -> list[Line]:
     with (
         scratch_world(_IN_MEMORY if _IN_MEMORY.is_dir() else None) as world,
         _chroma(world),
@@ -53,7 +53,7 @@ def year(agents: int, days: int = 364) -> list[Line]:
         world.configure(memory={"churn_cap": 20 * agents, "time_cap": "1h"})  # a week's worth at a time
         world.configure(models={"provider": "anthropic", "daily_budget_usd": 10_000, "daily_budget_tokens": 10**9})
         world.set(telegram_operators=from_tests("fakes.telegram").OPERATOR)
-        simulation, months, figures = Simulation(world, START, seed=1), [], []
+        simulation, months, figures = Simulation(world, START, seed=1, workdays=workdays), [], []
         print("  day  ledger MB  chroma MB  history MB  rule file KB  cards/day  messages/day  tokens/night  job s/day")
         with mock.patch("time.time", lambda: simulation.now):
             for day in range(days):
@@ -128,7 +128,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.year")
     parser.add_argument("--agents", type=int, default=10)
     parser.add_argument("--days", type=int, default=364)
+    parser.add_argument("--workdays", type=int, choices=range(1, 6), default=5, help="of each agent, in a week")
     options = parser.parse_args()
     if options.days < MONTH_DAYS:
         parser.error(f"--days is at least {MONTH_DAYS}")
-    conclude(year(options.agents, options.days))
+    conclude(year(options.agents, options.days, options.workdays))

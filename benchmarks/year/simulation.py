@@ -25,19 +25,18 @@ _BACKUP_EVERY_DAYS = 28  # each is of the whole home, so a nightly one would onl
 
 @dataclass(slots=True)
 class Month:
-    seconds: dict[str, float] = field(
-        default_factory=lambda: defaultdict(float)
-    )  # by job; processor time, so that load does not count
+    # By job. Processor time, so that other load counts less.
+    seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     runs: Counter[str] = field(default_factory=Counter)
     unprompted: int = 0
     failures: list[str] = field(default_factory=list)
 
 
 class Simulation:
-    def __init__(self, world: Any, start: float, seed: int) -> None:
-        self.now, self.month = start, Month()
+    def __init__(self, world: Any, start: float, seed: int, workdays: int) -> None:
+        self.now, self.month, self._workdays = start, Month(), workdays
         self._world, self._script, self._said = world, Script(seed), 0
-        self._notes_owed = Counter[str]()
+        self._notes_owed, self._last_session = Counter[str](), dict[str, str]()
         self._operator = from_tests("fakes.telegram").OPERATOR
         self.countersign: Countersign = world.open()
         self.countersign.ledger.clock = lambda: self.now
@@ -51,11 +50,12 @@ class Simulation:
             self._run_jobs(day, routine=False)
             self._review(day)
         self.now = midnight + 10 * HOUR
-        for agent in self.countersign.fleet.agents if day % 7 < 5 else ():
+        for number, agent in enumerate(self.countersign.fleet.agents if day % 7 < 5 else ()):
             self.now += 60
-            self._write_session(agent, day)
-            self._notes_owed[agent] += 2
-            if in_full:
+            if is_at_work := (day % 7 + number) % 5 < self._workdays:
+                self._write_session(agent, day)
+                self._notes_owed[agent] += 2
+            if in_full and (is_at_work or day % 7 == BUSY_WEEKDAY):
                 self._work(agent, day)
         self._deliver()
         with self.countersign.ledger.read() as tx:
@@ -70,11 +70,15 @@ class Simulation:
         lines = (json.dumps({"time": when, "speaker": who, "text": text}) + "\n" for who, text in turns)
         (path := self._world.logs(agent) / f"day{day}.jsonl").write_text("".join(lines))
         os.utime(path, (self.now, self.now))
+        self._last_session[agent] = path.stem
 
     def _work(self, agent: str, day: int) -> None:
         script, recall = self._script, self.countersign.recall
-        caller, workspace = Caller(agent, f"day{day}", ""), self.countersign.fleet.agents[agent].workspace
-        for _ in range(self._notes_owed.pop(agent)):
+        caller, workspace = (
+            Caller(agent, self._last_session.get(agent, ""), ""),
+            self.countersign.fleet.agents[agent].workspace,
+        )
+        for _ in range(self._notes_owed.pop(agent, 0)):
             self._timed("remember", lambda: recall.remember(caller, Note(text=script.note()), ""))
         self._timed("recall", lambda: recall.recall(caller, script.question(), 5))
         if day % 7 == BUSY_WEEKDAY:
