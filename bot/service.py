@@ -19,7 +19,7 @@ from governance.patrol import sentry
 
 log = logging.getLogger("bot")
 LONG_POLL_SECONDS = 25
-OUTBOX_POLL_SECONDS = 0.2
+OUTBOX_POLL_SECONDS = 0.25
 LONGEST_BACKOFF_SECONDS = 30
 CONFLICT_OVER_AFTER_SECONDS = 120
 CONFLICT = (

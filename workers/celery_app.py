@@ -14,7 +14,7 @@ app.conf.update(
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     # How long a wait for a task lasts, unless one comes. Stopping sits it out, so keep it under supervisord's patience.
-    broker_transport_options={"polling_interval": 2},
+    broker_transport_options={"polling_interval": 3},
     worker_pool_start_method="spawn",  # forking is unsafe on macOS, and with open connections
     worker_concurrency=2,
     worker_prefetch_multiplier=1,

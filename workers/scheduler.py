@@ -15,7 +15,7 @@ from governance.wiring import Countersign
 from workers.celery_app import app, task_name, use_broker
 
 log = logging.getLogger("scheduler")
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.25
 TICK_SECONDS = 5
 RESEND_AFTER_SECONDS = 5
 
