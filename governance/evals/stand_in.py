@@ -13,7 +13,7 @@ from governance.evals import headless
 from governance.evals.headless import HostTurn
 from governance.history import files
 from governance.history.block import RuleDocument
-from governance.learning.rule_files import RuleFiles, is_loaded
+from governance.learning.rule_files import is_loaded, real
 from governance.ledger.database import Ledger
 from governance.ledger.jobs import Job
 from governance.models.gateway import Gateway, Said
@@ -75,9 +75,9 @@ class StandIn:
 
     def _copies(self, edit: Edit) -> dict[str, str]:
         """Its persona, instruction files and memory index, redacted, by their paths from the workspace."""
-        agent, rule_files = self.fleet.agents[self.agent], RuleFiles(self.fleet)
-        workspace, rule_file = agent.workspace.resolve(), rule_files.main(self.agent)
-        document, limit = RuleDocument(files.read(rule_file)), registry.rule_files(self.fleet, self.agent)[0]
+        agent, limit = self.fleet.agents[self.agent], registry.rule_files(self.fleet, self.agent)[0]
+        workspace, rule_file = agent.workspace.resolve(), real(limit.path)
+        document = RuleDocument(files.read(rule_file))
         edit(document)
         cuts_it = not self.uses_host and not is_loaded(document, limit)  # as its host would
         rules = document.without_block() if cuts_it else document.content()

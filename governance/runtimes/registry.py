@@ -74,4 +74,5 @@ def check_claims(fleet: Fleet, fleet_file: Path) -> None:
 
 
 def _agents_of(fleet: Fleet, runtime: str) -> dict[str, Agent]:
-    return {name: agent for name, agent in fleet.agents.items() if agent.runtime == runtime and fleet.is_here(name)}
+    here = fleet.here
+    return {name: agent for name, agent in fleet.agents.items() if agent.runtime == runtime and agent.node == here}

@@ -36,7 +36,6 @@ def running(home: Home, settings: Settings) -> Iterator[subprocess.Popen[bytes]]
         config.write_text(programs.supervisord_config(settings, chosen))
         environment = {
             "MALLOC_ARENA_MAX": "2",  # glibc would keep freed memory apart for each thread
-            "PYTHONNODEBUGRANGES": "1",  # a traceback's column marks cost megabytes in each process
             **os.environ,
             "COUNTERSIGN_HOME": str(home.root),
             "COUNTERSIGN_REDIS_URL": str(chosen.redis_url),
