@@ -40,7 +40,9 @@ def demo(
         before = _rule_files(countersign)
         show("Starting Redis, Chroma and Celery in a scratch home …")
         with supervisor.running(countersign.home, countersign.settings) as process:
-            if ailing := wait_until_ready(countersign, lambda: process.poll() is not None):
+            if ailing := wait_until_ready(
+                countersign.home, countersign.settings, countersign.ledger, lambda: process.poll() is not None
+            ):
                 log = countersign.home.root / "logs" / f"{next(iter(ailing))}.log"
                 raise CountersignError(
                     f"Did not start: {', '.join(ailing)}.\n{log.read_text()[-2000:] if log.exists() else ''}"

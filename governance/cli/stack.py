@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,7 +16,10 @@ from governance.cli.terminal import AsJson, open_home, seat, show, show_json, wa
 from governance.errors import CountersignError, LedgerUnreachable
 
 if TYPE_CHECKING:
-    from governance.wiring import Countersign
+    from governance.config.fleet import Fleet
+    from governance.config.home import Home
+    from governance.config.settings import Settings
+    from governance.ledger.database import Ledger
 
 START_SECONDS = 90
 _MOST_REVIVALS, _DEATHS_COUNTED_SECONDS = 3, 300
@@ -28,15 +32,19 @@ def up(
 ) -> None:
     """Run the whole stack in the foreground. Ctrl-C or SIGTERM stops all of it."""
     from governance.config.home import Home
+    from governance.keeping.backups import before_upgrade
+    from governance.ledger import membership
+    from governance.runtimes import registry
     from governance.stack import joining
 
-    joining.take_role(Home.from_environment(), role, node)
-    countersign, deaths = open_home(), list[float]()
-    opened = (countersign.home, countersign.settings, countersign.fleet, countersign.ledger)
+    joining.take_role(home := Home.from_environment(), role, node)
+    # Not the whole wiring, which this process would hold for as long as it waits.
+    opened = (home, *membership.open_node(home, None, registry.check_claims, partial(before_upgrade, home)))
     for line in joining.check_before_start(*opened):
         warn(line)
+    deaths = list[float]()
     with _stop_signals() as stopping:
-        while _run_stack(countersign, stopping):
+        while _run_stack(*opened, stopping):
             deaths = [*(at for at in deaths if time.monotonic() - at < _DEATHS_COUNTED_SECONDS), time.monotonic()]
             if len(deaths) > _MOST_REVIVALS:
                 raise CountersignError("supervisord keeps ending. See `countersign logs supervisord`.")
@@ -44,28 +52,28 @@ def up(
     show("Stopped.")
 
 
-def _run_stack(countersign: "Countersign", stopping: threading.Event) -> bool:
+def _run_stack(home: "Home", settings: "Settings", fleet: "Fleet", ledger: "Ledger", stopping: threading.Event) -> bool:
     """Until it is stopped, or supervisord dies. Returns whether it died."""
     from governance.stack import endpoints, supervisor
 
-    with supervisor.running(countersign.home, countersign.settings) as process:
+    with supervisor.running(home, settings) as process:
 
         def is_over() -> bool:
             return stopping.is_set() or process.poll() is not None
 
-        show(f"Starting Countersign in {countersign.home.root} …")
-        ailing = wait_until_ready(countersign, is_over)
+        show(f"Starting Countersign in {home.root} …")
+        ailing = wait_until_ready(home, settings, ledger, is_over)
         if not is_over():
             for name, state in ailing.items():
-                there = " on the main node" * (name == "scheduler" and not countersign.fleet.is_main)
+                there = " on the main node" * (name == "scheduler" and not fleet.is_main)
                 warn(f"{name}: {state}. See `countersign logs {name}`{there}.")
-            port = endpoints.current(countersign.home, countersign.settings).api_port
-            schedule = countersign.fleet.schedule
+            port = endpoints.current(home, settings).api_port
+            schedule = fleet.schedule
             show(f"{'Partly up' if ailing else 'Up'}; health at http://127.0.0.1:{port}/readyz.")
             show(f"Reflection at {schedule.reflector:%H:%M}, digest at {schedule.digest:%H:%M} ({schedule.zone}).")
-            if (fleet := countersign.fleet).has_nodes:
+            if fleet.has_nodes:
                 show(f"This is node {fleet.here}, with {', '.join(fleet.agents_on(fleet.here)) or 'no agents'}.")
-            if not countersign.settings.telegram_token and fleet.is_main:
+            if not settings.telegram_token and fleet.is_main:
                 show("There is no Telegram token, so review with `countersign review`.")
         while not is_over():
             stopping.wait(0.5)
@@ -73,12 +81,14 @@ def _run_stack(countersign: "Countersign", stopping: threading.Event) -> bool:
     return not was_asked_to
 
 
-def wait_until_ready(countersign: "Countersign", is_over: Callable[[], bool]) -> dict[str, str]:
+def wait_until_ready(
+    home: "Home", settings: "Settings", ledger: "Ledger", is_over: Callable[[], bool]
+) -> dict[str, str]:
     """The parts that are still not up when patience ends."""
     deadline = time.monotonic() + START_SECONDS
     while True:
         try:
-            ailing = {name: state for name, state in _parts(countersign).items() if state != "up"}
+            ailing = {name: state for name, state in _parts(home, settings, ledger).items() if state != "up"}
         except LedgerUnreachable as error:
             ailing = {"worker-local": str(error).rstrip(".")}
         if not ailing or is_over() or time.monotonic() > deadline:
@@ -108,7 +118,11 @@ def status(
     from governance.review import proposals
 
     countersign = open_home()
-    parts, ledger, fleet = _parts(countersign), countersign.ledger, countersign.fleet
+    parts, ledger, fleet = (
+        _parts(countersign.home, countersign.settings, countersign.ledger),
+        countersign.ledger,
+        countersign.fleet,
+    )
     readings.take(ledger, fleet, sessions.survey(ledger, fleet, countersign.home))
     with ledger.read() as tx:
         if chart:
@@ -175,11 +189,10 @@ def doctor(as_json: AsJson = False) -> None:
         raise typer.Exit(1)
 
 
-def _parts(countersign: "Countersign") -> dict[str, str]:
+def _parts(home: "Home", settings: "Settings", ledger: "Ledger") -> dict[str, str]:
     from governance.stack import endpoints, health
 
-    current = endpoints.current(countersign.home, countersign.settings)
-    return health.with_api(countersign.ledger, countersign.settings, current)
+    return health.with_api(ledger, settings, endpoints.current(home, settings))
 
 
 @contextmanager
