@@ -14,7 +14,7 @@ from governance.config.reading import cause, read_config_text
 from governance.config.values import Count, Section, Words
 from governance.errors import ConfigError
 
-MOST_TASKS = 40
+MOST_TASKS, MOST_LEVELS = 40, 20
 _PATTERN_SECONDS = 1
 
 
@@ -69,16 +69,13 @@ def load(path: Path | None) -> list[Task]:
     """The operator's file, or the tasks that ship."""
     text = read_config_text(path) if path else (files(__package__) / "tasks.yaml").read_text("utf-8")
     try:
-        if any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text)):
-            raise ConfigError(f"{path}: aliases (*name) are not supported here.")
+        _refuse_aliases_and_depth(text, path)
         # Every value stays text, so that `no` is no boolean and 2026-04-30 no date.
         data = _with_plain_keys(yaml.load(text, yaml.BaseLoader))
         tasks = _File.model_validate({"tasks": data} if isinstance(data, list) else data).tasks
     except yaml.YAMLError as error:
         line = f", line {mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
         raise ConfigError(f"{path}{line}: not valid YAML: {getattr(error, 'problem', error)}.") from None
-    except RecursionError:
-        raise ConfigError(f"{path}: nested too deeply.") from None
     except ValidationError as invalid:
         places = (
             (".".join(str(p + 1 if isinstance(p, int) else p) for p in e["loc"]), e) for e in invalid.errors()[:10]
@@ -89,6 +86,16 @@ def load(path: Path | None) -> list[Task]:
     if twice := next((each.name for at, each in enumerate(tasks) if each.name in [t.name for t in tasks[:at]]), None):
         raise ConfigError(f"{path}: two tasks are named {twice}.")
     return tasks
+
+
+def _refuse_aliases_and_depth(text: str, path: Path | None) -> None:
+    depth = 0
+    for event in yaml.parse(text):
+        if isinstance(event, yaml.AliasEvent):
+            raise ConfigError(f"{path}: aliases (*name) are not supported here.")
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MOST_LEVELS:
+            raise ConfigError(f"{path}: nested deeper than the limit of {MOST_LEVELS} levels.")
 
 
 def _with_plain_keys(value: Any) -> Any:

@@ -135,7 +135,7 @@ def test_the_operators_own_tasks(world, model, contest):
         ("- {name: a, prompt: b, rubric: c}\n- {name: a, prompt: b, rubric: c}", "two tasks are named a"),
         ("- name: [", "line 2: not valid YAML"),
         ("a: &a [x]\nb: *a", "aliases"),
-        ("[" * 5000, "nested|not valid"),
+        pytest.param("[" * 100_000, "limit of 20 levels", id="deep"),
         ("", "the file"),
     ],
 )
