@@ -66,7 +66,7 @@ def _before_any_command() -> None:
 
 def main() -> None:
     try:
-        app()
+        app(prog_name="countersign")
     except (CountersignError, LedgerUnreachable) as error:
         warn(str(error))
         sys.exit(1)
