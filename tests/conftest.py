@@ -1,15 +1,15 @@
+import gc
 import os
 import shutil
-from functools import cache
 from pathlib import Path
 
 import pytest
-import typer
 from hypothesis import settings
 
 from governance.config.home import Home
 from governance.ledger import runner
 from governance.ledger.database import open_ledger
+from tests import shortcuts
 from tests.fakes.model import FakeModel
 from tests.fakes.telegram import FakeTelegram
 from tests.handset import Handset
@@ -18,9 +18,13 @@ from tests.world import World
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
-typer.main.get_command = cache(typer.main.get_command)  # a process runs one command, but these tests run thousands
+shortcuts.take()
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 os.environ.setdefault("UV_CACHE_DIR", str(Path.home() / ".cache" / "uv"))
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_addoption(parser):

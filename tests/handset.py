@@ -3,6 +3,7 @@ import threading
 from contextlib import suppress
 
 from telegram import Bot
+from telegram.request import HTTPXRequest
 
 from bot.service import Service
 from governance.ledger import jobs, outbox
@@ -21,7 +22,10 @@ class Handset:
         self.start()
 
     def start(self):
-        service = Service(Live(), Bot(TOKEN, base_url=f"{self.telegram.url}/bot"))
+        # Plain HTTP needs no certificates, and they take longer to load than most tests to run.
+        sending, polling = (HTTPXRequest(httpx_kwargs={"verify": False}) for _ in range(2))
+        bot = Bot(TOKEN, base_url=f"{self.telegram.url}/bot", request=sending, get_updates_request=polling)
+        service = Service(Live(), bot)
         self._loop = asyncio.new_event_loop()
         self._task = self._loop.create_task(service.run())
         self._thread = threading.Thread(target=self._run)

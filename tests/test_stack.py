@@ -32,6 +32,7 @@ def in_chroma(stack, agent="scout"):
     return next((each.get() for each in collections if each.metadata["scope"] == f"agent:{agent}"), {"ids": []})
 
 
+@pytest.mark.slow
 def test_a_correction_becomes_a_rule_through_the_whole_stack(world, model, telegram, has_embedder):
     world.talk(("agent", "Our plan is $49 a month."), f"No, never quote prices in a first email. Use token={SECRET}")
     model.proposes(("Never quote prices in a first email.", "never quote prices in a first email"))

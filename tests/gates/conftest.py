@@ -15,7 +15,9 @@ class AgentClient:
 
     def __init__(self, url, token, ledger=None):
         self.url, self.token, self.ledger = url, token, ledger
-        self.http = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, trust_env=False)
+        self.http = httpx.Client(
+            base_url=url, headers={"Authorization": f"Bearer {token}"}, trust_env=False, verify=False
+        )
         self._call_ids = itertools.count()
 
     def post(self, path, **body):

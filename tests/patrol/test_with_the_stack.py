@@ -17,6 +17,7 @@ from tests.world import append, eventually
 pytestmark = pytest.mark.stack
 
 
+@pytest.mark.slow
 def test_a_hung_turn_and_a_drifting_persona_reach_the_phone(world, telegram):
     world.configure(supervision={"stall_after": "3s"})
     (soul := world.root / "scout/SOUL.md").write_text(SOUL)
