@@ -100,7 +100,8 @@ def teach(stack, host):
 def provide(stack):
     claude_code(stack)(f"No, that is wrong: {RULE}")
     verdict = {"verdict": "keep", "reason": "Stated plainly.", "duplicate_of": None, "reverses": None}
-    replies = {"<proposed_rule>": verdict, "<excerpt>": {"lessons": [{"rule": RULE, "quote": RULE}]}}
+    reflection = {"lessons": [{"rule": RULE, "quote": RULE}], "notes": []}
+    replies = {"<proposed_rule>": verdict, "<excerpt>": reflection}
     script = [{"match": tag, "steps": [{"tool": "StructuredOutput", "input": reply}]} for tag, reply in replies.items()]
     put(HOME / "script.json", json.dumps(script))
     before = len(list(HOME.glob(".claude/projects/**/*.jsonl")))
