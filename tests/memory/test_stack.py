@@ -64,4 +64,5 @@ def test_memory_through_the_whole_stack(world):
         assert SECRET.encode() in (world.home.root / "chroma" / "chroma.sqlite3").read_bytes()
         world.run("purge", typed=SECRET)
         assert b"zebra" not in world.stored_bytes().lower() and note in in_chroma(stack)
-        assert "Recall tests: 8 passed." in world.run("run", "consolidator")
+        tests = world.json("run", "consolidator")[0]["receipt"]["recall_tests"]
+        assert tests["passed"] >= 4 and not tests["failed"] and not tests["degraded"]  # the probes vary by the day
