@@ -14,6 +14,7 @@ from bot.delivery import deliver, retry_seconds
 from bot.render import as_arguments
 from governance.ledger import incidents, parts
 from governance.ledger.incidents import FLEET
+from governance.ledger.news import NewsWatch
 from governance.live import Live
 from governance.patrol import sentry
 
@@ -114,10 +115,14 @@ class Service:
             return None
 
     async def _deliver(self) -> None:
+        news = NewsWatch(self._live.current().ledger)
         while True:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._wake.wait(), OUTBOX_POLL_SECONDS)
+            timer = asyncio.get_running_loop().call_later(OUTBOX_POLL_SECONDS, self._wake.set)
+            await self._wake.wait()
+            timer.cancel()
             self._wake.clear()
+            if not news.is_worth_a_look():
+                continue
             async with self._turn:
                 pause = await self._flush()
             await asyncio.sleep(pause)

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from governance.errors import NotYet
-from governance.ledger import facts, incidents, jobs, outbox, owners, schedules, schema
+from governance.ledger import facts, incidents, jobs, news, outbox, owners, schedules, schema
 from governance.ledger.database import MIGRATIONS, wal_is_safe
 from governance.ledger.runner import JobKind, Runner
 from governance.ledger.schedules import Timetable
@@ -202,3 +202,16 @@ def test_splitting_keeps_the_text_and_the_limit(text, limit):
     parts = outbox.split(text, limit)
     assert all(utf16_length(part) <= limit for part in parts)
     assert "".join("".join(parts).split()) == "".join(text.split())
+
+
+@pytest.mark.sqlite
+def test_a_poll_is_skipped_only_while_nothing_is_written_and_never_for_long(world, monkeypatch):
+    ledger = world.open().ledger
+    monkeypatch.setattr(news, "LONGEST_SKIP_SECONDS", 3600)
+    watch = news.NewsWatch(ledger)
+    assert [watch.is_worth_a_look() for _ in range(2)] == [True, False]
+    with ledger.write() as tx:
+        jobs.add(tx, "index")
+    assert [watch.is_worth_a_look() for _ in range(2)] == [True, False]
+    monkeypatch.setattr(news, "LONGEST_SKIP_SECONDS", 0)
+    assert watch.is_worth_a_look()

@@ -8,6 +8,7 @@ from redis import RedisError
 
 from governance.errors import LedgerUnreachable
 from governance.ledger import jobs, parts, schedules
+from governance.ledger.news import NewsWatch
 from governance.live import Live
 from governance.patrol.node_watch import NodeWatch
 from governance.stack import health
@@ -71,10 +72,11 @@ def main() -> None:
     live = Live()
     with live.current().ledger.write() as tx:
         schedules.restart_intervals(tx, live.current().schedules)
-    scheduler = Scheduler(live)
+    scheduler, news = Scheduler(live), NewsWatch(live.current().ledger)
     while True:
         try:
-            scheduler.step()
+            if news.is_worth_a_look():
+                scheduler.step()
         except (RedisError, OperationalError) as error:
             log.warning("Jobs wait for Redis: %s", error)
             time.sleep(1)

@@ -1,6 +1,5 @@
-import uvicorn
-
 from governance.api.app import create_app
+from governance.api.server import serve
 from governance.ledger.schema import memory_vector
 from governance.live import Live
 from governance.memory import embedder
@@ -12,5 +11,4 @@ with live.current().ledger.read() as tx:
     has_memories = tx.count(memory_vector)
 if has_memories:  # so that the first recall is as good as any other
     embedder.warm_up(settings.embedding_model, wait_seconds=15)
-port = settings.api_port or DEFAULT_API_PORT
-uvicorn.run(create_app(live.current), host=settings.api_host, port=port, log_config=None, access_log=False)
+serve(create_app(live.current), settings.api_host, settings.api_port or DEFAULT_API_PORT)

@@ -4,7 +4,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -85,15 +85,18 @@ def wait_until_ready(
     home: "Home", settings: "Settings", ledger: "Ledger", is_over: Callable[[], bool]
 ) -> dict[str, str]:
     """The parts that are still not up when patience ends."""
+    from governance.stack import endpoints, health
+
     deadline = time.monotonic() + START_SECONDS
-    while True:
-        try:
-            ailing = {name: state for name, state in _parts(home, settings, ledger).items() if state != "up"}
-        except LedgerUnreachable as error:
-            ailing = {"worker-local": str(error).rstrip(".")}
-        if not ailing or is_over() or time.monotonic() > deadline:
-            return ailing
+    while not is_over() and time.monotonic() < deadline:
+        with suppress(LedgerUnreachable):
+            if health.is_ready(ledger, settings, endpoints.current(home, settings)):
+                return {}
         time.sleep(0.5)
+    try:
+        return {name: state for name, state in _parts(home, settings, ledger).items() if state != "up"}
+    except LedgerUnreachable as error:
+        return {"worker-local": str(error).rstrip(".")}
 
 
 def down() -> None:

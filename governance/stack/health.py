@@ -79,12 +79,19 @@ def with_api(ledger: Ledger, settings: Settings, endpoints: Endpoints) -> dict[s
     return of_stack(ledger, settings, endpoints) | api
 
 
-def api_answers(endpoints: Endpoints, host: str = "127.0.0.1") -> bool:
+def is_ready(ledger: Ledger, settings: Settings, endpoints: Endpoints) -> bool:
+    """The API is asked about the stores, which spares the caller the 10 MB of Redis's client."""
+    with ledger.read() as tx:
+        are_ours_up = set(of_processes(tx, settings).values()) == {UP}
+    return are_ours_up and api_answers(endpoints, settings.api_host, "/readyz")
+
+
+def api_answers(endpoints: Endpoints, host: str = "127.0.0.1", path: str = "/healthz") -> bool:
     """Not through httpx, whose every client first loads the certificates."""
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     with suppress(OSError, HTTPException), closing(HTTPConnection(host, endpoints.api_port, timeout=3)) as api:
         if endpoints.api_port:
-            api.request("GET", "/healthz")
+            api.request("GET", path)
             return api.getresponse().status == 200
     return False
 
