@@ -120,7 +120,7 @@ def has_had(tx: Tx, key: str) -> bool:
 
 
 def has_work(tx: Tx) -> bool:
-    """Cheap enough to ask five times a second."""
+    """Cheap enough to ask several times a second."""
     return any(_WORK.rows(tx, now=tx.now)[0])
 
 
