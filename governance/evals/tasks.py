@@ -10,11 +10,12 @@ import regex
 import yaml
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
+from governance.config.fleet_file import MAX_DEPTH
 from governance.config.reading import cause, read_config_text
 from governance.config.values import Count, Section, Words
 from governance.errors import ConfigError
 
-MOST_TASKS, MOST_LEVELS = 40, 20
+MOST_TASKS = 40
 _PATTERN_SECONDS = 1
 
 
@@ -94,8 +95,8 @@ def _refuse_aliases_and_depth(text: str, path: Path | None) -> None:
         if isinstance(event, yaml.AliasEvent):
             raise ConfigError(f"{path}: aliases (*name) are not supported here.")
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        if depth > MOST_LEVELS:
-            raise ConfigError(f"{path}: nested deeper than the limit of {MOST_LEVELS} levels.")
+        if depth > MAX_DEPTH:
+            raise ConfigError(f"{path}: nested deeper than the limit of {MAX_DEPTH} levels.")
 
 
 def _with_plain_keys(value: Any) -> Any:
