@@ -1,3 +1,6 @@
+import itertools
+from unittest import mock
+
 import pytest
 
 from governance.memory import records, relation, search
@@ -138,10 +141,12 @@ def test_weekly_the_least_recalled_old_notes_go_and_never_a_verified_one(world, 
     assert consolidate(world)["thinned"] == []
 
 
-def test_the_caps_bound_a_pass_and_the_next_goes_on(world):
+def test_the_caps_bound_a_pass_and_the_next_goes_on(world, monkeypatch):
     load(world, *({"text": PORT, "ref": str(each)} for each in range(6)))
     world.configure(memory={"churn_cap": 3, "time_cap": "0.01s"})
-    assert "stopped at memory.time_cap" in world.run("run", "consolidator")
+    with monkeypatch.context() as slowly:  # a second between looks at the clock, however fast this machine is
+        slowly.setattr("governance.memory.consolidator.time", mock.Mock(monotonic=itertools.count().__next__))
+        assert "stopped at memory.time_cap" in world.run("run", "consolidator")
     world.configure(memory={"time_cap": "60s"})
     first = consolidate(world)
     assert len(first["merged"]) <= 3 and first["stopped_by"] == "churn_cap"
