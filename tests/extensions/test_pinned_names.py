@@ -16,6 +16,7 @@ JOBS = """
     retention revert rollup rulebook scorecard shelf skeptic stand_in sweep traces track trial trials turn watch
     watchdog gate_check freeze tell tell_later
     check_journal check_proposal back_test
+    compare_draft
 """.split()
 KINDS = {
     "lesson": "L",
