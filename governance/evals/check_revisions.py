@@ -6,7 +6,14 @@ from governance.app import App
 from governance.errors import CountersignError
 from governance.evals import revisions
 from governance.evals.revisions import Revision
-from governance.learning import back_test, check_changes, check_wording, checks, lessons
+from governance.learning import (
+    back_test,
+    check_changes,
+    check_wording,
+    checks,
+    lesson_checks,
+    lessons,
+)
 from governance.learning.back_test import BackTest
 from governance.ledger.database import Tx
 from governance.review import proposals
@@ -28,7 +35,7 @@ def question(app: App, tx: Tx, revision: Revision) -> list[str]:
         result = msgspec.convert(revision.back_test, BackTest | None)
         lines += back_test.lines(revision.check, revision.strict, result)
         lesson = proposals.require(tx, revision.lesson)
-        lines += check_changes.reach_lines(app, lesson, revision.check)
+        lines += lesson_checks.missing_hook_lines(app, lesson.agent, revision.check)
     if revision.old_check and revision.old_check != revision.check:
         trigger = check_wording.describe(revision.old_check)
         lines.append(f"This ends the check on a call that {trigger}.")

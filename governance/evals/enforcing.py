@@ -10,7 +10,13 @@ from governance.errors import CountersignError, Retryable
 from governance.evals import revisions
 from governance.evals.kind import RevisionKind
 from governance.evals.revisions import Revision
-from governance.learning import back_test, check_changes, check_proposer, checks
+from governance.learning import (
+    back_test,
+    check_changes,
+    check_proposer,
+    checks,
+    lesson_checks,
+)
 from governance.learning.cards import rule_line
 from governance.learning.checks import Check
 from governance.ledger import outbox
@@ -86,7 +92,7 @@ def _set(
         check_changes.change(app, request, lesson, check, strict=strict)
         lead = f"✅ {lesson.id} is enforced."
     lines = [lead, rule_line(lesson), back_test.what_it_does(check, strict)]
-    lines += check_changes.reach_lines(app, lesson, check)
+    lines += lesson_checks.missing_hook_lines(app, lesson.agent, check)
     lines.append(f"To drop the check: {request.phrase(f'relax {lesson.id}')}.")
     request.reply("\n".join(lines))
 

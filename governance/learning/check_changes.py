@@ -9,7 +9,6 @@ from governance.learning.kind import LessonKind
 from governance.review import proposals
 from governance.review.proposals import Proposal
 from governance.review.requests import Request
-from governance.text.normalise import clip
 
 
 def lesson_named(request: Request, name: str) -> Proposal:
@@ -57,18 +56,3 @@ def relax(app: App, request: Request, lesson: Proposal) -> None:
     if lesson.state == "pending":
         standing = "The lesson is still pending"
     request.reply(f"✅ {lesson.id} has no check now. {standing}:\n{rule_line(lesson)}")
-
-
-def reach_lines(app: App, lesson: Proposal, check: Check) -> list[str]:
-    """Names the agents of this node whose calls the check cannot stop."""
-    if "says" in check:  # the gate judges drafts, and needs no hook for that
-        return []
-    unhooked = [
-        agent
-        for agent in app.fleet.agents_meant(lesson.agent)
-        if app.fleet.is_here(agent) and not (app.home.root / "hooks" / agent).is_dir()
-    ]
-    if not unhooked:
-        return []
-    names = clip(", ".join(unhooked), 200)
-    return [f"⚠️ Not connected, so no call is stopped there: {names}."]

@@ -57,7 +57,7 @@ def missing_hook_lines(app: App, agent: str, check: Check) -> list[str]:
     names = ", ".join(lacking)
     if len(lacking) > _AGENTS_NAMED:
         names = plural(len(lacking), "agent")
-    return [f"⚠️ No hook enforces it for {names}."]
+    return [f"⚠️ Not connected, so no call is stopped there: {names}."]
 
 
 def as_json(tx: Tx, lesson: Proposal) -> dict[str, Any]:

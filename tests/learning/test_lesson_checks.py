@@ -153,7 +153,9 @@ def test_the_digest_shows_the_check_that_apply_all_puts_in_force(world, staged, 
 
 
 def test_the_card_says_when_no_hook_would_enforce_it(world, staged):
-    assert "⚠️ No hook enforces it for scout." in world.run("pending")
+    assert "⚠️ Not connected, so no call is stopped there: scout." in world.run(
+        "pending"
+    )
 
 
 def test_a_check_that_fires_too_often_is_offered_as_a_rule_only(world, model, phone):
