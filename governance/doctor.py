@@ -30,6 +30,10 @@ def run_checks(features: Features, app: App) -> Iterator[Check]:
     yield from _stack(app)
 
 
+class WrongToken(CountersignError):
+    pass
+
+
 def bot_username(settings: Settings) -> str:
     """Asks Telegram whose token this is. Unlike polling, this disturbs no running bot."""
     import httpx
@@ -39,7 +43,7 @@ def bot_username(settings: Settings) -> str:
     try:
         response = httpx.post(url, timeout=10)
         if response.status_code in (401, 404):
-            raise CountersignError("Telegram does not accept this token")
+            raise WrongToken("Telegram does not accept this token")
         return str(response.json()["result"]["username"])
     except (httpx.HTTPError, ValueError, LookupError, TypeError):
         raise CountersignError(

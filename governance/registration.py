@@ -101,6 +101,7 @@ FEATURES = [
     "governance.context",
     "governance.control",
     "governance.backups",
+    "governance.roster",
 ]
 
 

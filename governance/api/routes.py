@@ -38,6 +38,8 @@ def agent_routes(current: Callable[[], Countersign]) -> APIRouter:
                 agent = tokens.agent_of(tx, bearer.credentials)
         if agent is None or agent not in countersign.fleet.agents:
             detail = "Send the token that `countersign token AGENT` prints."
+            if agent:
+                detail = f"{agent} is no longer in fleet.yaml. Ask the operator to run: countersign doctor"
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
         return agent
 

@@ -1,5 +1,6 @@
 """Commands that run jobs, and show what has been read and spent."""
 
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -59,6 +60,7 @@ def run_job(
     since: str = "",
     *,
     as_json: bool = False,
+    among: Collection[str] = (),
 ) -> bool:
     from governance.config.reading import did_you_mean
     from governance.conversation.receipts import describe
@@ -68,7 +70,7 @@ def run_job(
     job = job.strip().lower()
     if job not in kinds:
         raise CountersignError(f"There is no job {job}.{did_you_mean(job, kinds)}")
-    agents = _agents(countersign, agent)
+    agents = list(among) or _agents(countersign, agent)
     with countersign.ledger.write() as tx:
         args: dict[str, object] = {}
         if since:

@@ -4,6 +4,7 @@ import sys
 
 from governance import registration
 from governance.cli import (
+    agents,
     audit,
     backups,
     checks,
@@ -18,6 +19,7 @@ from governance.cli import (
     mandates,
     memory,
     memory_store,
+    pairing,
     patrol,
     review,
     setup,
@@ -33,8 +35,8 @@ from governance.errors import CountersignError, LedgerUnreachable
 COMMANDS = (
     Command("init", setup.init, "core"),
     Command("demo", demo.demo, "core"),
-    Command("pair", setup.pair, "core"),
-    Command("unpair", setup.unpair, "core"),
+    Command("pair", pairing.pair, "core"),
+    Command("unpair", pairing.unpair, "core"),
     Command("pending", review.pending, "core"),
     Command("review", review.review, "core"),
     Command("apply", review.apply, "core"),
@@ -62,6 +64,10 @@ COMMANDS = (
     Command("service install", patrol.install, "core"),
     Command("service uninstall", patrol.uninstall, "core"),
     Command("uninstall", backups.uninstall, "core"),
+    Command("agent add", agents.add, "roster"),
+    Command("agent rename", agents.rename, "roster"),
+    Command("agent move", agents.move, "roster"),
+    Command("agent remove", agents.remove, "roster"),
     Command("send", gates.send, "gates"),
     Command("redo", gates.redo, "gates"),
     Command("confirm", gates.confirm, "gates"),
@@ -151,6 +157,7 @@ COMMANDS = (
 
 # The first word of each command that has two, with its line in the help.
 GROUPS = {
+    "agent": "Add, rename, move or remove an agent.",
     "service": "Have systemd or launchd start the stack at boot, and revive it.",
     "memory": "Import, export, list and rebuild memory.",
     "drill": "Prove that recovery and freshness contracts work, by breaking things on purpose.",

@@ -1,28 +1,27 @@
-"""The first minutes: find the agents, choose a provider, pair a phone, learn from history."""
+"""`init`: find the agents, choose a provider, pair a phone, learn from history, and connect."""
 
-import subprocess
-import time
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from governance.cli import choosing_agents, choosing_models, pairing
 from governance.cli.learning import run_job
 from governance.cli.terminal import open_home, operator, show, warn
 from governance.errors import CountersignError
-from governance.registration import NO_PROVIDER, PROVIDERS
+from governance.registration import NO_PROVIDER, PROVIDERS, is_on
 from governance.text.normalise import plural
 
 if TYPE_CHECKING:
-    from governance.config.fleet import Agent, Models
+    from governance.config.fleet import Agent
     from governance.config.home import Home
     from governance.wiring import Countersign
 
 _PROVIDER_HELP = (
     f"The model provider: {', '.join(PROVIDERS.built_in)} or {NO_PROVIDER}."
 )
-_WITHOUT_A_MODEL = """\
-Without a model, Countersign learns very little: only rules that you state outright ("never…", "from now on…").
-In real transcripts that is fewer than one in ten of the things that people teach. It misses corrections and repeats."""
+_MOST_QUESTIONS = 5
+# The agents that were ticked, until `init` has reached its end. A run that was cut short is so completed by the next.
+_UNFINISHED = "init_unfinished"
 
 
 def init(
@@ -34,276 +33,181 @@ def init(
         typer.Option(
             "--yes",
             "-y",
-            help="Ask nothing: govern every agent, skip pairing, and learn from history.",
+            help="Ask nothing: govern and connect every agent, skip pairing, and learn from history.",
         ),
     ] = False,
 ) -> None:
-    """Find your agents, write fleet.yaml, pair your phone, and learn from your history."""
+    """Find and connect your agents, pair your phone, and learn from your history.
+
+    When you run it again, it changes only what is new.
+    """
     from governance.config.home import Home
-    from governance.config.starter import write_fleet
 
     home = Home.from_environment()
     home.prepare()
-    if home.fleet_file.exists():
-        show(f"Keeping your {home.fleet_file}.")
-    else:
-        write_fleet(home, _choose_agents(yes), _choose_models(home, provider, yes))
-        show(f"\nWrote {home.fleet_file}.")
-    countersign = open_home()
-    if not yes and not _operator_ids(countersign):
+    asked = _write_fleet(home, choosing_models.named_provider(provider, yes), yes)
+    if not yes and not pairing.operator_ids(open_home()):
+        asked += 1
         try:
-            _pair_phone(optional=True)
+            pairing.pair_phone(optional=True)
         except CountersignError as error:
             warn(f"{error}. `countersign pair` tries again.")
-    _offer_history(open_home(), yes)
-    if countersign.fleet.models.provider == "none":
-        _show_how_to_choose_later(home)
-    show("\nNext: `countersign up` keeps it all running.")
-
-
-def pair() -> None:
-    """Pair a Telegram account by a one-time code."""
-    _pair_phone(optional=False)
-
-
-def unpair(
-    user_id: Annotated[int, typer.Argument(help="The account's numeric Telegram id.")],
-) -> None:
-    """Take away a Telegram account's right to decide."""
-    from governance.review import operators
-
     countersign = open_home()
-    with countersign.ledger.write() as tx:
-        removed = operators.unpair(tx, user_id, operator().actor)
-    if user_id in countersign.settings.telegram_operators:
-        raise CountersignError(
-            f"{user_id} is in COUNTERSIGN_TELEGRAM_OPERATORS. Remove it there."
-        )
-    if not removed:
-        paired = ", ".join(map(str, sorted(_operator_ids(countersign)))) or "nobody"
-        raise CountersignError(f"{user_id} is not paired. Paired: {paired}.")
-    show(f"{user_id} is no longer an operator.")
+    _offer_history(countersign, yes, may_ask=asked < _MOST_QUESTIONS)
+    _connect(countersign)
+    if countersign.fleet.models.provider == NO_PROVIDER:
+        choosing_models.show_how_to_choose_later(home)
+    if countersign.health()["scheduler"] == "down":
+        show("\nNext: `countersign up` keeps it all running.")
 
 
-def _choose_agents(yes: bool) -> "dict[str, Agent]":
-    from governance.config.starter import name_agents
-    from governance.hosts import registry
-    from governance.text.paths import short_path
+def _write_fleet(home: "Home", provider: str, yes: bool) -> int:
+    """Returns how many questions it has asked."""
+    from governance.hosts import discovery
+    from governance.ledger import key_values
+    from governance.roster import adding, change
 
-    found = name_agents(registry.discover())
-    if not found:
-        show(
-            f"Found no {registry.discoverable_titles()} agent. You can add yours to fleet.yaml by hand."
-        )
-        return found
-    show(f"Found {plural(len(found), 'agent')}:")
-    for name, agent in found.items():
-        show(f"  {name:<20} {agent.runtime:<12} {short_path(str(agent.workspace))}")
-    if yes or typer.confirm("Govern all of them?", default=True):
-        return found
-    return {
-        name: agent
-        for name, agent in found.items()
-        if typer.confirm(f"  {name}?", default=True)
-    }
+    is_first = not home.fleet_file.exists()
+    if not is_first and not open_home().fleet.is_main:
+        show(f"Keeping your {home.fleet_file}. Agents are added on the main node.")
+        return 0
+    found, ticked = _find_agents(home, is_first)
+    asked = 0
+    if ticked and not yes:
+        ticked = choosing_agents.ask(list(found), ticked)
+        asked += 1
 
-
-def _choose_models(home: "Home", provider: str, yes: bool) -> "Models":
-    from governance.config.fleet import Models
-    from governance.config.reading import did_you_mean
-    from governance.config.settings import load_settings
-
-    known = [*PROVIDERS, "none"]
-    provider = provider.strip().lower()
-    if yes and not provider:
-        provider = "none"
-    if provider and provider not in known:
-        raise CountersignError(
-            f"--provider {provider}: is not known.{did_you_mean(provider, known)}"
-        )
-    if not provider:
-        _show_providers()
-    # Enter picks a provider only if it is ready to use, with no key to fetch.
-    default = _ready_provider() or NO_PROVIDER
-    while provider not in known:
-        provider = typer.prompt("Provider", default=default).strip().lower()
-        if provider not in known:
-            warn(f"That is not a provider.{did_you_mean(provider, known)}")
-    needs_model_names = (
-        provider != NO_PROVIDER and PROVIDERS[provider].needs_model_names
-    )
-    if needs_model_names and yes:
-        advice = "Run `countersign init` without --yes."
-        raise CountersignError(
-            f"Provider {provider} needs a server and model names. {advice}"
-        )
-    if provider != NO_PROVIDER and not yes:
-        for question in PROVIDERS[provider].questions(load_settings(home)):
-            _ask_setting(
-                home,
-                question.setting,
-                question.text,
-                default=question.default,
-                secret=question.is_secret,
-            )
-    if not needs_model_names:
-        return Models(provider=provider)
-    reflector = typer.prompt("Model that proposes lessons")
-    return Models(
-        provider=provider,
-        reflector=reflector,
-        skeptic=typer.prompt("Cheaper model that checks them"),
-    )
-
-
-def _ready_provider() -> str | None:
-    return next(
-        (name for name, provider in PROVIDERS.items() if provider.is_ready()), None
-    )
-
-
-def _recommended_provider() -> str:
-    return _ready_provider() or PROVIDERS.built_in[0]
-
-
-def _show_providers() -> None:
-    recommended = _recommended_provider()
-    show(
-        "\nWhich model provider may read excerpts of your transcripts? Secrets are removed first."
-    )
-    show(f"  {recommended:<11} {PROVIDERS[recommended].description} (recommended)")
-    for name, provider in PROVIDERS.items():
-        if name != recommended:
-            description = provider.description
-            if not provider.is_ready():
-                description += provider.not_ready_note
-            show(f"  {name:<11} {description}")
-    show(f"  {NO_PROVIDER:<11} no model; nothing leaves this machine")
-    show(_WITHOUT_A_MODEL)
-
-
-def _show_how_to_choose_later(home: "Home") -> None:
-    recommended = _recommended_provider()
-    show(f"\n{_WITHOUT_A_MODEL}")
-    show(
-        f"To choose a provider later, set `provider: {recommended}` (recommended) under `models` in {home.fleet_file}."
-    )
-    if key_setting := PROVIDERS[recommended].key_setting:
-        show(f"Put your key in {home.env_file}, as COUNTERSIGN_{key_setting}.")
-    show("`countersign run reflector --since all` then rereads your history.")
-
-
-def _ask_setting(
-    home: "Home", name: str, question: str, *, default: str = "", secret: bool = False
-) -> bool:
-    from governance.config.settings import PREFIX, check_setting
-    from governance.config.starter import save_setting
-
-    while value := typer.prompt(
-        question, default=default, hide_input=secret, show_default=bool(default)
-    ).strip():
-        if problem := check_setting(name, value):
-            warn(f"That {problem}")
-            continue
-        save_setting(home, PREFIX + name, value)
-        return True
-    return False
-
-
-def _pair_phone(*, optional: bool) -> None:
-    from governance.doctor import bot_username
-    from governance.ledger import process_heartbeats
-    from governance.review import operators
-
-    countersign = open_home()
-    had_token = bool(countersign.settings.telegram_token)
-    if had_token:
-        show()
+    models = None
+    if is_first or provider not in ("", open_home().fleet.models.provider):
+        models, count = choosing_models.choose_models(home, provider, yes)
+        asked += count
+    edit = adding.open_edit(home, models)
+    if models and not is_first:
+        edit.set_models(models)
+    for name in ticked:
+        edit.add(name, found[name])
+    if ticked or models:
+        change.save(edit)
+        show(f"\nWrote {home.fleet_file}.")
     else:
-        show(
-            "\nTo review on your phone, make a new bot with @BotFather in Telegram. Do not reuse an agent's bot."
-        )
-        question = "Its token (hidden)"
-        if optional:
-            question = "Its token (hidden; empty to skip)"
-        if not _ask_setting(countersign.home, "TELEGRAM_TOKEN", question, secret=True):
-            return
+        show(f"Keeping your {home.fleet_file}.")
+
+    with open_home().ledger.write() as tx:
+        unticked = [agent for name, agent in found.items() if name not in ticked]
+        discovery.leave_out(tx, *unticked)
+        unfinished = [*key_values.get(tx, _UNFINISHED, []), *ticked]
+        key_values.put(tx, _UNFINISHED, unfinished)
+    return asked
+
+
+def _find_agents(home: "Home", is_first: bool) -> "tuple[dict[str, Agent], list[str]]":
+    """Lists the agents that the fleet lacks. Returns them, and those that the operator has not left out before."""
+    from governance.config.fleet import Fleet
+    from governance.hosts import discovery, registry
+
+    left_out = []
+    if is_first:
+        found = discovery.new_agents(Fleet(agents={}))
+    else:
         countersign = open_home()
-    username = bot_username(countersign.settings)
-    with countersign.ledger.write() as tx:
-        code = operators.new_code(tx)
-        started = tx.now
-        bot_runs = process_heartbeats.heartbeat(tx, "bot").alive
-    show(
-        f"Send this code to @{username} within {operators.CODE_MINUTES} minutes:  {code}"
-    )
-    show(f"Or open https://t.me/{username}?start={code}\nWaiting … (Ctrl-C to skip)")
-    bot = None
-    if not bot_runs:
-        bot = _start_bot(countersign.home)
-    try:
-        show(f"Paired with {_await_pairing(countersign, started)}.")
-    except KeyboardInterrupt:
-        raise CountersignError("\nNot paired") from None
-    finally:
-        if bot:
-            bot.terminate()
-            bot.wait()
-    if not had_token and countersign.health()["scheduler"] != "down":
-        show("Restart the stack so that it starts the bot.")
-
-
-def _start_bot(home: "Home") -> "subprocess.Popen[bytes]":
-    from governance.stack.programs import PYTHON
-
-    with (home.folder("logs") / "bot.log").open("ab") as log:
-        return subprocess.Popen(
-            [*PYTHON, "-m", "bot"], stdin=subprocess.DEVNULL, stdout=log, stderr=log
-        )
-
-
-def _await_pairing(countersign: "Countersign", started: float) -> str:
-    from governance.review import operators
-
-    while True:
+        found = discovery.new_agents(countersign.fleet, countersign.ledger)
         with countersign.ledger.read() as tx:
-            if who := operators.paired_since(tx, started):
-                return who
-            if not operators.is_pairing(tx):
-                raise CountersignError("The code has expired")
-        time.sleep(0.3)
+            left_out = discovery.left_out(tx)
+    ticked = [
+        name
+        for name, agent in found.items()
+        if discovery.identity(agent) not in left_out
+    ]
+    if ticked:
+        noun = "agent" if is_first else "new agent"
+        show(
+            f"Found {plural(len(ticked), noun)}. "
+            "Each that you take gets a hook in its host's settings, which holds its sends and payments."
+        )
+        choosing_agents.show_list(found, ticked)
+    elif is_first:
+        show(
+            f"Found no {registry.discoverable_titles()} agent. `countersign agent add` adds one of your own."
+        )
+    elif found:
+        show(
+            f"Found no new agent. You left out {', '.join(found)}; `countersign agent add` adds one."
+        )
+    else:
+        show("Found no new agent.")
+    return found, ticked
 
 
-def _operator_ids(countersign: "Countersign") -> set[int]:
-    from governance.review import operators
-
-    with countersign.ledger.read() as tx:
-        return operators.ids(tx, countersign.settings)
-
-
-def _offer_history(countersign: "Countersign", yes: bool) -> None:
+def _offer_history(countersign: "Countersign", yes: bool, *, may_ask: bool) -> None:
+    from governance.hosts import sweep
     from governance.learning import passages
     from governance.learning.history_offer import estimate
     from governance.learning.run_summary import history_offer
     from governance.learning.services import get_ingester
+    from governance.ledger import key_values
 
-    if not countersign.fleet.agents:
+    with countersign.ledger.read() as tx:
+        unfinished = key_values.get(tx, _UNFINISHED, [])
+        new = {
+            name: agent
+            for name, agent in countersign.fleet.local.agents.items()
+            if name in unfinished or not sweep.has_read(tx, name)
+        }
+    if not new:
         return
     show("\nReading your history, on this machine only …")
-    for name in countersign.fleet.agents:
+    for name in new:
         for problem in get_ingester(countersign).sweep(name).problems[:3]:
             warn(f"{name}: could not read {problem}")
+    fleet = countersign.fleet.model_copy(update={"agents": new})
     with countersign.ledger.read() as tx:
-        offer = estimate(tx, countersign.fleet, countersign.gateway)
-    show(history_offer(offer, countersign.fleet.models))
+        offer = estimate(tx, fleet, countersign.gateway)
+    show(history_offer(offer, fleet.models))
     if not offer.passages:
         return
-    if yes or typer.confirm("Learn from it now?", default=True):
-        run_job(countersign, "reflector")
+    if yes or (may_ask and typer.confirm("Learn from it now?", default=True)):
+        run_job(countersign, "reflector", among=new)
         return
     with countersign.ledger.write() as tx:
-        for name in countersign.fleet.agents:
+        for name in new:
             passages.decline(tx, name)
     show(
         "Learning starts from now. `countersign run reflector --since all` goes back later."
     )
+
+
+def _connect(countersign: "Countersign") -> None:
+    from governance.connect.services import get_connections
+    from governance.hosts import registry
+    from governance.learning import lessons
+    from governance.ledger import jobs, key_values
+
+    with countersign.ledger.read() as tx:
+        unfinished = key_values.get(tx, _UNFINISHED, [])
+    if not unfinished:
+        return
+    connected: dict[str, list[str]] = {}  # by what the operator has to do next
+    for name, agent in countersign.fleet.local.agents.items():
+        connector = registry.host_of(agent).connector
+        if name not in unfinished or connector is None or not is_on("connect"):
+            continue
+        try:
+            get_connections(countersign).change(name, operator().actor, connected=True)
+        except (CountersignError, OSError) as error:
+            warn(
+                f"{name} is not connected: {error}\nThen run `countersign connect {name}`."
+            )
+        else:
+            connected.setdefault(connector.after_connecting, []).append(name)
+    with countersign.ledger.write() as tx:
+        key_values.drop(tx, _UNFINISHED)
+        # a new agent gets the rules that all agents share
+        rulebook = jobs.add(tx, lessons.RULEBOOK_JOB, attended=True)
+    countersign.wait_for([rulebook])
+    if connected:
+        show()
+        for advice, names in connected.items():
+            show(f"Connected {', '.join(names)}. {advice}")
+        show(
+            "Their sends and payments now wait for you, and are refused while `countersign up` does not run."
+        )

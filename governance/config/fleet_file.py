@@ -20,8 +20,12 @@ def load_fleet(path: Path) -> Fleet:
         raise ConfigError(
             f"{path} does not exist. Run `countersign init` to find your agents and write it."
         )
+    return parse_fleet(read_config_text(path), path)
+
+
+def parse_fleet(text: str, path: Path) -> Fleet:
     document = YamlDocument(path)
-    data = document.parse(read_config_text(path), Fleet)
+    data = document.parse(text, Fleet)
     if document.has_key("agents"):
         data = {"agents": {}, **data}  # `agents:` may have none under it yet
     try:

@@ -1,20 +1,20 @@
 """Writes the first fleet.yaml, and single settings into .env."""
 
-import json
 import os
 import re
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Collection, Sequence
 
 from governance.config.fleet import Agent, Models
 from governance.config.home import Home
 from governance.config.reading import read_config_text
+from governance.config.yaml_text import scalar
 from governance.registration import HOSTS, PROVIDERS
 
 _TEMPLATE = """\
 # Countersign's fleet. A running stack picks up changes; `countersign doctor` checks them.
+# To rename, move or remove an agent, use `countersign agent`, so that its rules and hooks follow.
 
-agents:{agents}
+agents:
   # my-agent:
   #   runtime: generic              # {runtimes}
   #   workspace: ~/agents/mine      # where it works, and where its rules go
@@ -40,39 +40,33 @@ models:
 """
 
 
-def name_agents(found: Sequence[tuple[str, Agent]]) -> dict[str, Agent]:
+def name_agents(
+    found: Sequence[tuple[str, Agent]], taken: Collection[str] = ()
+) -> dict[str, Agent]:
     """Valid, distinct names from the suggested ones."""
     named: dict[str, Agent] = {}
+    in_use = {"all", *(name.lower() for name in taken)}
     for suggested, agent in found:
         base = re.sub(r"[^\w.-]+", "-", suggested.lower()).strip("-.")[:40] or "agent"
         choices = [base, f"{base}-{agent.runtime}"]
-        choices += [f"{base}-{number}" for number in range(2, len(found) + 2)]
-        name = next(choice for choice in choices if choice not in named)
+        choices += [f"{base}-{number}" for number in range(2, len(in_use) + 2)]
+        name = next(choice for choice in choices if choice not in in_use)
         named[name] = agent
+        in_use.add(name)
     return named
 
 
-def write_fleet(home: Home, agents: Mapping[str, Agent], models: Models) -> None:
-    lines = []
-    for name, agent in agents.items():
-        lines += [
-            f"  {_scalar(name)}:",
-            f"    runtime: {agent.runtime}",
-            f"    workspace: {_path(agent.workspace)}",
-        ]
-        if agent.transcripts:
-            lines.append(f"    transcripts: {_path(agent.transcripts)}")
-    text = _TEMPLATE.format(
-        agents="".join(f"\n{line}" for line in lines),
+def first_fleet_text(models: Models) -> str:
+    """A fleet.yaml without agents."""
+    return _TEMPLATE.format(
         runtimes=" | ".join(HOSTS),
         providers=" | ".join(PROVIDERS),
         provider=models.provider,
-        reflector=_scalar(models.reflector),
-        skeptic=_scalar(models.skeptic),
+        reflector=scalar(models.reflector),
+        skeptic=scalar(models.skeptic),
         usd=models.daily_budget_usd,
         tokens=models.daily_budget_tokens,
     )
-    home.fleet_file.write_text(text, "utf-8")
 
 
 def save_setting(home: Home, name: str, value: str) -> None:
@@ -93,16 +87,3 @@ def save_setting(home: Home, name: str, value: str) -> None:
     ) as file:
         file.write("\n".join([*kept, f"{name}={value}"]) + "\n")
     draft.replace(home.env_file)
-
-
-def _path(path: Path) -> str:
-    if path.is_relative_to(Path.home()):
-        return _scalar(f"~/{path.relative_to(Path.home())}")
-    return _scalar(str(path))
-
-
-def _scalar(text: str) -> str:
-    """The text as a YAML value, quoted if it needs to be."""
-    if re.fullmatch(r"[\w~/][\w./-]*", text):
-        return text
-    return json.dumps(text, ensure_ascii=False)

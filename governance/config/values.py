@@ -51,7 +51,7 @@ def _absolute(value: object, info: ValidationInfo) -> Path:
     return Path(os.path.abspath(os.path.join(context.get("folder", ""), path)))
 
 
-def _agent_name(name: str) -> str:
+def agent_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,63}", name):
         raise ValueError(
             "an agent's name is up to 64 letters, digits, dots, hyphens and underscores"
@@ -128,7 +128,7 @@ Dollars = Annotated[
     float, BeforeValidator(without_grouping), Field(ge=0, allow_inf_nan=False)
 ]
 Count = Annotated[int, BeforeValidator(without_grouping)]
-AgentName = Annotated[str, AfterValidator(_agent_name)]
+AgentName = Annotated[str, AfterValidator(agent_name)]
 ZoneName = Annotated[str, AfterValidator(_zone_name)]
 SpanOfDay = Annotated[tuple[time, time] | None, BeforeValidator(_span_of_day)]
 Folders = Annotated[tuple[Folder, ...], BeforeValidator(as_list)]

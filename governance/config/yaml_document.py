@@ -28,7 +28,7 @@ class YamlDocument:
 
     def parse(self, text: str, model: type[BaseModel]) -> Any:
         """The data for that model to validate. Every scalar stays text."""
-        root = self._compose(_without_tabs(text))
+        root = self._compose(without_tabs(text))
         if root is None:
             return {}
         return self._build(root, model, ()) or {}
@@ -114,7 +114,7 @@ class YamlDocument:
         return inherited | own
 
 
-def _without_tabs(text: str) -> str:
+def without_tabs(text: str) -> str:
     text = re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs(2), text)
     return re.sub(r"(?<=[:,])\t+|\t+(?=#)", " ", text)
 
@@ -125,8 +125,12 @@ def _key_text(node: yaml.Node, *, is_field: bool) -> str:
         return "?"
     key: str = node.value.strip()
     if is_field:
-        return re.sub(r"[\s-]+", "_", key.lower())
+        return field_name(key)
     return key
+
+
+def field_name(written: str) -> str:
+    return re.sub(r"[\s-]+", "_", written.strip().lower())
 
 
 def _merged_mappings(

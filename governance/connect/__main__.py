@@ -16,6 +16,8 @@ from governance.ledger.membership import open_node
 def rebuild(home: Home, agent: str) -> None:
     settings = load_settings(home)
     with suppress(Broken):
+        agent = PolicyCache(str(home.root), agent).agent  # it may have been renamed
+    with suppress(Broken):
         if (
             PolicyCache(str(home.root), agent).read().get("own_database")
             and not settings.database_url

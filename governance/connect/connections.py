@@ -27,6 +27,7 @@ from governance.hosts.connector import Control, Link
 from governance.hosts.repository import workspaces
 from governance.ledger import audit, freezes
 from governance.ledger.database import Ledger
+from governance.text.paths import short_path
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +66,17 @@ class Connections:
     def preview(self, name: str, *, connected: bool) -> str:
         return self._plan(name, connected).diff()
 
+    def preview_all(self, names: list[str]) -> str:
+        """One diff for connecting all of these agents, which may share a file."""
+        installed = record.load(self.home)
+        now = self.ledger.clock()
+        links = installed.links | {name: self._link(name, now) for name in names}
+        diffs = [
+            Plan(self.home, installed, links, runtime, repair=True).diff()
+            for runtime in dict.fromkeys(links[name].runtime for name in names)
+        ]
+        return "\n".join(diff for diff in diffs if diff)
+
     def change(self, name: str, actor: str, *, connected: bool) -> None:
         """The policy cache stays after a disconnection, because a running session goes on calling the hook."""
         with self.home.lock(policy_caches.LOCK):
@@ -83,6 +95,30 @@ class Connections:
             action = "agent.connected" if connected else "agent.disconnected"
             with self.ledger.write() as tx:
                 audit.record(tx, action, f"agent:{name}", actor)
+
+    def files_of_rename(self, old: str, new: str) -> list[str]:
+        """The host's files that a rename edits. Raises CountersignError if one of them cannot be used."""
+        plan = self._rename_plan(old, new)
+        plan.diff()
+        return [short_path(path) for path in plan.paths()]
+
+    def rename(self, old: str, new: str) -> None:
+        """The policy cache has moved to the new name already."""
+        with self.home.lock(policy_caches.LOCK):
+            if not self.is_connected(old):
+                return
+            plan = self._rename_plan(old, new)
+            renamed = record.load(self.home).model_copy(update={"links": plan.links})
+            self._write_caches(renamed, [new, *self._with_caches()])
+            plan.carry_out()
+            self._write_caches(record.load(self.home), self._with_caches())
+
+    def _rename_plan(self, old: str, new: str) -> Plan:
+        installed = record.load(self.home)
+        links = dict(installed.links)
+        link = links.pop(old)
+        links.setdefault(new, link.model_copy(update={"agent": new}))
+        return Plan(self.home, installed, links, link.runtime, repair=False)
 
     def write_cache(self, name: str) -> None:
         self.agent(name)
@@ -267,7 +303,7 @@ class Connections:
                         f"hook of {name}",
                         "warning",
                         detail,
-                        f"Run `countersign disconnect {name}`.",
+                        f"Unless you renamed it, run `countersign disconnect {name}`.",
                     )
                 )
         for name, link in installed.links.items():

@@ -84,7 +84,7 @@ class Plan:
     def diff(self) -> str:
         """Without lines of context: these files hold keys."""
         lines: list[str] = []
-        for path in self._paths():
+        for path in self.paths():
             with naming(path):
                 before = text_of(path)
                 after = self._edit(path, before.encode()).decode()
@@ -104,7 +104,7 @@ class Plan:
         self._save(
             self._installed.links | self.links, [*self._kept, *self._gone, *self.wanted]
         )
-        for path in self._paths():
+        for path in self.paths():
             with naming(path):
                 self._write(path)
         remaining = [*self._kept, *self.wanted]
@@ -120,7 +120,7 @@ class Plan:
             self._home, Record(links=links, entries=entries, made=sorted(self._made))
         )
 
-    def _paths(self) -> list[str]:
+    def paths(self) -> list[str]:
         return _paths_of(self._added + self._gone)
 
     def _edit(self, path: str, content: bytes) -> bytes:

@@ -52,6 +52,9 @@ def write(
     stamp = policy_cache.stamp(str(home.root))
     with suppress(ConfigError):  # the caller's copy may be older than the stamp
         fleet = load_fleet(home.fleet_file)
+    for name in fleet.agents:
+        if folder_of(home, name).is_symlink():  # another agent had this name
+            folder_of(home, name).unlink()
     for name in names:
         if name not in fleet.agents:
             continue
@@ -100,6 +103,26 @@ def write_plugins(home: Home, installed: Record) -> None:
         for path, content in host.connector.retired_plugin_files(home).items():
             if path not in wanted:
                 write_private(path, content)
+
+
+def rename_folder(home: Home, old: str, new: str) -> None:
+    """Leaves a link under the old name, for the hooks of running sessions. The caller holds LOCK."""
+    before = folder_of(home, old)
+    after = folder_of(home, new)
+    if before.is_symlink() or not before.is_dir():
+        return
+    if after.is_symlink():
+        after.unlink()
+    elif after.is_dir() and not after.samefile(before):
+        shutil.copytree(after, before, dirs_exist_ok=True)
+        shutil.rmtree(after)
+    before.rename(after)
+    for link in after.parent.iterdir():
+        if link.is_symlink() and os.readlink(link) == old:
+            link.unlink()
+            link.symlink_to(new)
+    if not before.exists():  # on a Mac it does, if only the letter case has changed
+        before.symlink_to(new)
 
 
 def forget_sessions(home: Home, agent: str) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from governance.app import App
 from governance.config.local_time import quiet_until, short_date
-from governance.conversation import digest_rest, events
+from governance.conversation import digest_rest, events, newcomers
 from governance.conversation.digest_layout import Card, Layout
+from governance.conversation.newcomers import Newcomers
 from governance.errors import NotYet
 from governance.extension.feature import Features
 from governance.extension.reports import DigestItem
-from governance.hosts import sweep
 from governance.ledger import alerts, incidents, jobs, key_values, mutes, outbox
 from governance.ledger.database import Tx
 from governance.ledger.jobs import Job, Receipt
@@ -18,20 +18,19 @@ from governance.review import listings
 from governance.review.proposals import Proposal
 from governance.review.requests import PAGE_SIZE
 from governance.text.marks import Mark
-from governance.text.normalise import clip, plural
-from governance.text.paths import short_path
+from governance.text.normalise import clip
 
 JOB = "digest"
 REMIND_AFTER_SECONDS = 47 * 3600  # every second morning
 _LONGEST_DELAY_SECONDS = 3600
 # What the last digest covered. "lessons" is the highest number that the leading kind had reached.
-_NOTHING_SENT_YET = {"at": 0, "lessons": 0, "unclaimed": []}
+_NOTHING_SENT_YET = {"at": 0, "lessons": 0, "unclaimed": [], "offered": []}
 
 
 def run(features: Features, app: App, job: Job) -> Receipt:
-    unclaimed = sweep.unclaimed(app.ledger, app.fleet)
+    found = newcomers.find(app)
     with app.ledger.write() as tx:
-        return Digest(features, app, tx).send(job, unclaimed)
+        return Digest(features, app, tx).send(job, found)
 
 
 class Digest:
@@ -41,7 +40,7 @@ class Digest:
         self._tx = tx
         self._lead = features.kinds(app).lead()
 
-    def send(self, job: Job, unclaimed: Sequence[str]) -> Receipt:
+    def send(self, job: Job, found: Newcomers) -> Receipt:
         tx = self._tx
         if not job.attended:
             if mutes.away_since(tx):
@@ -54,10 +53,9 @@ class Digest:
 
         ranked = self._lead.pending(tx) if self._lead else []
         new_count = sum(proposal.number > last["lessons"] for proposal in ranked)
-        newly_unclaimed = [
-            place for place in unclaimed if place not in last["unclaimed"]
-        ]
-        items = self._items(last["at"], newly_unclaimed)
+        items = self._items(
+            last["at"], found.digest_items(tx, last["offered"], last["unclaimed"])
+        )
 
         has_news = new_count or any(
             item.text and item.weight != "footnote" for item in items
@@ -77,7 +75,12 @@ class Digest:
         key_values.put(
             tx,
             "digest",
-            {"at": tx.now, "lessons": newest, "unclaimed": list(unclaimed)},
+            {
+                "at": tx.now,
+                "lessons": newest,
+                "unclaimed": found.unclaimed,
+                "offered": sorted({*last["offered"], *found.identities}),
+            },
         )
         outcome = "sent" if has_news else "reminded"
         report = message.text
@@ -99,10 +102,10 @@ class Digest:
         ):
             raise NotYet("the reflection is still running", 15)
 
-    def _items(self, since: float, unclaimed: Sequence[str]) -> list[DigestItem]:
+    def _items(self, since: float, offers: Sequence[DigestItem]) -> list[DigestItem]:
         items = [
             *_untold_incidents(self._tx, since),
-            *_unclaimed_transcripts(unclaimed),
+            *offers,
         ]
         for feature in self._features:
             for source in feature.digest:
@@ -168,12 +171,3 @@ def _untold_incidents(tx: Tx, since: float) -> list[DigestItem]:
             buttons = (row,)
         items.append(DigestItem(text, order=10, buttons=buttons, weight="minor"))
     return items
-
-
-def _unclaimed_transcripts(places: Sequence[str]) -> list[DigestItem]:
-    if not places:
-        return []
-    text = f"No agent claims the transcripts of {clip(short_path(places[0]), 200)}"
-    if len(places) > 1:
-        text += f" and {plural(len(places) - 1, 'other')}"
-    return [DigestItem(f"{text}.", order=90, weight="minor")]

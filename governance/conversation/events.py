@@ -25,7 +25,7 @@ _WORDS_FOR_STATES = {
     "failed": "settled as not gone out",
 }
 # the keys of an entry's detail that hold words for people
-_TELLING_DETAILS = ("text", "note", "reason", "name", "symptom")
+_TELLING_DETAILS = ("text", "note", "reason", "name", "symptom", "change")
 _ABOUT_CHARS = 200
 _DECIDERS_LISTED = 3
 _DECISIONS_NAMED = 3

@@ -27,6 +27,7 @@ OPEN_TO_AGENTS = (
 )
 
 GROUPS = (
+    "agent",
     "drill",
     "eval",
     "feed",
@@ -38,6 +39,7 @@ GROUPS = (
 )
 
 FIRST_WORDS = (
+    "agent",
     "allow",
     "apply",
     "audit",

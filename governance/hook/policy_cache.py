@@ -51,6 +51,10 @@ class PolicyCache:
     def __init__(self, home: str, agent: str) -> None:
         if not agent or "/" in agent or agent.startswith("."):
             raise Broken(f"{agent!r} is not an agent's name")
+        folder = f"{home}/hooks/{agent}"
+        # A session that began before a rename still uses the old name.
+        if os.path.islink(folder):
+            agent = os.readlink(folder)
         self.home = home
         self.agent = agent
         self.folder = f"{home}/hooks/{agent}"

@@ -95,6 +95,14 @@ def main_worktree(folder: Path) -> Path:
     return folder
 
 
+def project_of(folder: Path) -> Path:
+    """As `main_worktree`, but a home folder that is kept in git does not make one project of all that is in it."""
+    root = main_worktree(folder)
+    if root.resolve() == Path.home().resolve():
+        return folder
+    return root
+
+
 def workspaces(name: str, agents: Agents) -> list[Path]:
     """The agent's workspace, then its twins: the same folder in each other worktree, unless an agent works there."""
     own = Path(os.path.realpath(agents[name].workspace))

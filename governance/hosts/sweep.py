@@ -74,7 +74,7 @@ class Sweep:
                 for row in tx.rows(source.select().where(source.c.agent == name))
             }
             self._origins = load_origins(tx)
-            self._is_first = not key_values.get(tx, f"swept:{name}")
+            self._is_first = not has_read(tx, name)
         self._stored_sessions = {row["session_id"] for row in self._known.values()}
 
     def run(self) -> SweepResult:
@@ -373,6 +373,11 @@ def replay(
     for transcript in registry.sources(fleet, name, origins).sources:
         if transcript.locator in wanted:
             yield wanted[transcript.locator], turns(transcript)
+
+
+def has_read(tx: Tx, agent: str) -> bool:
+    """Whether the agent's transcripts have ever been read."""
+    return bool(key_values.get(tx, f"swept:{agent}"))
 
 
 def unclaimed(ledger: Ledger, fleet: Fleet) -> list[str]:

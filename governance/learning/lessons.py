@@ -29,6 +29,7 @@ PREFIX = "L"
 RULEBOOK_JOB = "rulebook"
 IN_FORCE = ("approved", "done")
 OPEN = ("pending", *IN_FORCE)
+CONSENT = "may_edit:"  # with the path of a tracked file that rules may be written to
 _RANK = {"typed": 30, "failure": 10, "pasted": 0}
 _RANK_OF_A_CONFLICT = 20
 _RANK_OF_A_REPEAT = 25  # so what was said twice ranks above anything that was said once
@@ -289,14 +290,14 @@ def as_memory(tx: Tx, lesson: Proposal, path: Path | None) -> Memory:
 
 
 def has_consent(tx: Tx, path: str) -> bool:
-    return bool(key_values.get(tx, f"may_edit:{path}"))
+    return bool(key_values.get(tx, CONSENT + path))
 
 
 def give_consent(tx: Tx, obstacle: dict[str, Any], actor: str) -> bool:
     """Grant the consent that an obstacle asks for. False if it asks for none."""
     if obstacle["kind"] != "tracked":
         return False
-    key_values.put(tx, f"may_edit:{obstacle['path']}", True)
+    key_values.put(tx, CONSENT + obstacle["path"], True)
     audit.record(tx, "file.allowed", obstacle["path"], actor)
     return True
 

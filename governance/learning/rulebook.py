@@ -99,6 +99,19 @@ class Rulebook:
                 if lesson.state == "done":
                     forget_if_missing(tx, self._whole_fleet, lesson.id)
 
+    def leave_old_files(self, agent: str) -> list[str]:
+        """Takes the agent's rules out of the files that it no longer loads. Returns what could not be done."""
+        loaded = {path for path, _ in self._targets(agent, self._files.main(agent))}
+        with self._ledger.read() as tx:
+            placed = placements.find(tx)
+        problems = []
+        for placement in placed:
+            is_left = placement.agent == agent and placement.path not in loaded
+            # A fleet rule that other agents load from that file is then written there again, for them.
+            if is_left and (problem := self._take_out(placement)):
+                problems.append(problem.removesuffix(" I keep trying."))
+        return problems
+
     def _is_ours(self, lesson: Proposal) -> bool:
         return lesson.agent == ALL_AGENTS or self._is_here(lesson.agent)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from governance.ledger import known_agents
 from governance.ledger.audit import SYSTEM
 from governance.ledger.database import Row, Tx
 from governance.ledger.schema import audit, memory, proposal
@@ -19,7 +20,7 @@ _NO_DECISIONS = (
     "check.stopped",
     "check.overridden",
 )
-_VERDICTS = ("proposal.approved", "proposal.rejected", "proposal.undone")
+VERDICTS = ("proposal.approved", "proposal.rejected", "proposal.undone")
 # what stands in place of an agent in an entry about all of them
 EVERY_AGENT = ("", "*", "fleet")
 
@@ -50,18 +51,17 @@ class Search:
     def find(self, tx: Tx, limit: int | None = None) -> Sequence[Row]:
         """Newest first. Each row also has its `agent`, or None."""
         query = sa.select(audit, _AGENT.label("agent")).select_from(_JOINED)
-        query = query.where(*self._conditions()).order_by(audit.c.id.desc())
+        query = query.where(*self._conditions(tx)).order_by(audit.c.id.desc())
         return tx.rows(query.limit(limit))
 
     def count(self, tx: Tx) -> int:
         query = sa.select(sa.func.count()).select_from(_JOINED)
-        return int(tx.value(query.where(*self._conditions())))
+        return int(tx.value(query.where(*self._conditions(tx))))
 
-    def _conditions(self) -> list[sa.ColumnElement[bool]]:
+    def _conditions(self, tx: Tx) -> list[sa.ColumnElement[bool]]:
         # An operator may have the name of an agent, and no agent gives a verdict.
-        is_by_a_person = audit.c.actor.not_in(list(self.fleet)) | audit.c.action.in_(
-            _VERDICTS
-        )
+        agents = [*self.fleet, *known_agents.stored(tx)]
+        is_by_a_person = audit.c.actor.not_in(agents) | audit.c.action.in_(VERDICTS)
         repeats_an_approval = (audit.c.action == "memory.added") & proposal.c.id.is_not(
             None
         )

@@ -68,6 +68,19 @@ def save(tx: Tx, freeze: Freeze) -> None:
     key_values.put(tx, KEY, msgspec.to_builtins(stamped, order="deterministic"))
 
 
+def rename(tx: Tx, old: str, new: str | None) -> None:
+    """None forgets the agent."""
+    freeze = current(tx)
+    if old not in freeze.agents | freeze.freed:
+        return
+    successors = {new} if new else set()
+    if old in freeze.agents:
+        freeze = replace(freeze, agents=freeze.agents - {old} | successors)
+    else:
+        freeze = replace(freeze, freed=freeze.freed - {old} | successors)
+    save(tx, freeze)
+
+
 def is_frozen(tx: Tx, agent: str) -> bool:
     return current(tx).covers(agent)
 

@@ -188,6 +188,16 @@ def abandoned(tx: Tx) -> list[Job]:
     return found
 
 
+def at_work(tx: Tx) -> list[Job]:
+    """Running jobs whose process is alive."""
+    dead = {job.id for job in abandoned(tx)}
+    return _select(tx, table.c.state == "running", table.c.id.not_in(dead))
+
+
+def queued_for(tx: Tx, agent: str) -> list[Job]:
+    return _select(tx, table.c.state == "queued", table.c.agent == agent)
+
+
 def is_any_due(tx: Tx) -> bool:
     """Cheap enough to ask five times a second."""
     return bool(_ANY_DUE.rows(tx, now=tx.now))

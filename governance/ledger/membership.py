@@ -15,7 +15,7 @@ from governance.config.nodes import MAIN, of_node
 from governance.config.reading import read_config_text
 from governance.config.settings import Settings, load_settings
 from governance.errors import ConfigError
-from governance.ledger import key_values, process_heartbeats
+from governance.ledger import key_values, known_agents, process_heartbeats
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.opening import open_ledger
 from governance.text.redaction import redact
@@ -76,6 +76,7 @@ def open_node(
         # otherwise what was checked may be another text
         if read_config_text(home.fleet_file) == text:
             _publish(ledger, settings, fleet, text)
+    known_agents.note(ledger, fleet)
     return settings, fleet, ledger
 
 

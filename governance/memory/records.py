@@ -230,6 +230,21 @@ def lacks_keywords(tx: Tx) -> bool:
     return tx.value(_UNNUMBERED) is not None
 
 
+def move_scope(tx: Tx, old: str, new: str) -> None:
+    """The vectors come along, so nothing is embedded again."""
+    catch_up_keywords(tx)
+    indexed = sa.select(table.c.number, table.c.terms).where(table.c.scope == old, LIVE)
+    entries = sorted((row["number"], row["terms"]) for row in tx.rows(indexed))
+    tx.change(table.update().where(table.c.scope == old).values(scope=new))
+    if not entries:
+        return
+    keywords.remove(tx, old, entries)
+    keywords.add(tx, new, entries)
+    vectors = memory_vector.update().where(memory_vector.c.scope == old)
+    tx.change(vectors.values(scope=new, in_chroma=False))
+    jobs.add_unless_queued(tx, INDEX_JOB)
+
+
 def catch_up_keywords(tx: Tx) -> None:
     """Take in the rows that are older than the keyword index, or that `reset_keywords` left."""
     while batch := find(tx, table.c.number.is_(None), limit=2000):

@@ -16,10 +16,13 @@ from governance.models.protocol import (
     error_for_status,
 )
 
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+
 
 class OpenAiApi(Provider):
     description = "OpenAI, or any compatible server, a local one too"
     needs_model_names = True
+    server_setting = "OPENAI_BASE_URL"
     takes_base_url = True
 
     def __init__(self, settings: Settings, home: Home) -> None:
@@ -30,16 +33,15 @@ class OpenAiApi(Provider):
             self._key = settings.openai_api_key.get_secret_value()
         host = urlsplit(self._base_url).hostname
         self._is_openai = host == "api.openai.com"
-        self.is_free = host in ("localhost", "127.0.0.1", "::1")
+        self.is_free = host in _THIS_MACHINE
 
     @classmethod
     def questions(cls, settings: Settings) -> list[Question]:
-        return [
-            Question("OPENAI_BASE_URL", "Server", default=settings.openai_base_url),
-            Question(
-                "OPENAI_API_KEY", "API key (hidden; empty for none)", is_secret=True
-            ),
-        ]
+        is_local = urlsplit(settings.openai_base_url).hostname in _THIS_MACHINE
+        if is_local or settings.openai_api_key:
+            return []
+        text = "API key (hidden; empty for none)"
+        return [Question("OPENAI_API_KEY", text, is_secret=True)]
 
     @classmethod
     def settings_for_server(cls, settings: Settings, base_url: str) -> Settings:

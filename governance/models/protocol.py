@@ -114,6 +114,7 @@ class Provider(ABC):
     is_free = False
     # it does not serve the default models, so fleet.yaml must name others
     needs_model_names = False
+    server_setting = ""  # with those, the setting that holds its server's address
     takes_base_url = False  # `settings_for_server` can point it at another server
 
     def __init__(self, settings: Settings, home: Home) -> None:

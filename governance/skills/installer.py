@@ -64,6 +64,27 @@ class SkillInstaller:
                     )
         return done, problems
 
+    def follow(self, name: str) -> list[str]:
+        """Moves the agent's skills to its present workspace. Returns what could not be done."""
+        folder = Path(os.path.realpath(installed.folder_for(self.fleet.agents[name])))
+        with self.ledger.read() as tx:
+            skills = proposals.find(tx, "done", kind=KIND, agents=[name])
+            placed = [(skill, key_values.get(tx, _key(skill))) for skill in skills]
+        problems = []
+        for skill, old_path in placed:
+            path = folder / skill.payload["name"] / installed.FILE
+            if old_path in (None, str(path)):
+                continue
+            try:
+                self._take_out(skill, Path(old_path))
+                if not path.exists():  # otherwise it came with the folder
+                    self._install(skill)
+                with self.ledger.write() as tx:
+                    key_values.put(tx, _key(skill), str(path))
+            except (CountersignError, OSError) as error:
+                problems.append(f"{skill.id} did not move: {_cause(error)}.")
+        return problems
+
     def _install(self, skill: Proposal) -> str:
         agent = self.fleet.agents.get(skill.agent)
         name = skill.payload["name"]

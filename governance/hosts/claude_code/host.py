@@ -15,7 +15,7 @@ from governance.hosts.host import Host, KeepsTop
 from governance.hosts.monitor import SUBAGENT_LABEL
 from governance.hosts.protocol import Agents, Found, Origins, RuleFile, Source
 from governance.hosts.reader import field
-from governance.hosts.repository import WorkspaceOwners, existing_twins, main_worktree
+from governance.hosts.repository import WorkspaceOwners, existing_twins, project_of
 from governance.text.own_output import HELPER_FOLDER
 
 _INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
@@ -145,7 +145,7 @@ class ClaudeCode(Host):
         for folder in _subfolders(_projects()):
             cwd = _recorded_cwd(folder)
             if cwd and os.path.isdir(cwd) and not cwd.endswith(HELPER_FOLDER):
-                found.append(main_worktree(Path(cwd)))
+                found.append(project_of(Path(cwd)))
         return [
             (path.name, Agent(runtime=self.name, workspace=path))
             for path in dict.fromkeys(found)

@@ -20,7 +20,7 @@ from governance.hosts.repository import (
     WorkspaceOwners,
     checkout_of,
     existing_twins,
-    main_worktree,
+    project_of,
 )
 
 DEFAULT_CAP_BYTES = 32 * 1024
@@ -125,9 +125,7 @@ class Codex(Host):
         sessions = self._sessions(_store(), {}, Origins(), Found())
         folders = dict.fromkeys(cwd for _, cwd, _ in sessions)
         found = [
-            main_worktree(folder)
-            for folder in folders
-            if folder and os.path.isdir(folder)
+            project_of(folder) for folder in folders if folder and os.path.isdir(folder)
         ]
         return [
             (path.name, Agent(runtime=self.name, workspace=path))
