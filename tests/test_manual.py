@@ -230,6 +230,7 @@ def test_the_example_of_gates_alone_schedules_no_other_part(world):
     housekeeping = {
         "rulebook",
         "check_journal",
+        "roster",
         "index",
         "archive",
         "backup",

@@ -207,6 +207,8 @@ def _connect(countersign: "Countersign") -> None:
     if connected:
         show()
         for advice, names in connected.items():
+            if len(names) > 1:
+                advice = advice.replace(" its ", " their ")
             show(f"Connected {', '.join(names)}. {advice}")
         show(
             "Their sends and payments now wait for you, and are refused while `countersign up` does not run."

@@ -223,9 +223,11 @@ class _Hook:
             if session:  # this tells patrol whose transcript it is
                 PolicyCache(self._cache.home, outer_agent).note_session(session, folder)
             return False
-        return self._dialect.governs(
-            self._cache.agent, scope.owner_of(self._content, folder)
-        )
+        owner = scope.owner_of(self._content, folder)
+        if owner and owner != self._cache.agent:
+            # in the middle of a rename, the cache still has the old name
+            owner = PolicyCache(self._cache.home, owner).agent
+        return self._dialect.governs(self._cache.agent, owner)
 
     def _judge(self, call: Call, policy: dict[str, Any], is_helper: bool) -> Answer:
         leaves_notes = not is_helper and call.session != PROBE_SESSION

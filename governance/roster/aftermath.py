@@ -3,13 +3,15 @@
 from governance.app import App
 from governance.learning import lessons, rule_checks
 from governance.ledger import incidents, jobs
-from governance.roster.feature import update_incident
+from governance.roster.feature import JOB, update_incident
 
 
 def start(app: App) -> list[int]:
     """Returns the jobs to wait for."""
     with app.ledger.write() as tx:
         update_incident(app, tx)
+        if app.fleet.has_nodes:
+            jobs.add_unless_queued(tx, JOB)
         return [jobs.add(tx, lessons.RULEBOOK_JOB, attended=True)]
 
 

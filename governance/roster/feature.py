@@ -15,11 +15,12 @@ from governance.ledger.jobs import Job, Receipt
 from governance.review.requests import Operator
 from governance.roster import missing, renaming
 
+JOB = "roster"
 SYMPTOM = "agent_missing"
 JOBS = Jobs()
 
 
-@JOBS.add("roster", on="each", schedule=Every(60), in_patrol=True)
+@JOBS.add(JOB, on="each", schedule=Every(60), in_patrol=True)
 def follow_fleet(app: App, job: Job) -> Receipt:
     if app.fleet.is_main:
         with app.ledger.write() as tx:

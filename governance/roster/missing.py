@@ -9,6 +9,7 @@ from governance.app import App
 from governance.connect import record
 from governance.ledger import key_values, known_agents, schema
 from governance.ledger.database import Tx
+from governance.ledger.decision_search import EVERY_AGENT
 from governance.ledger.known_agents import KnownAgent
 
 
@@ -60,14 +61,14 @@ def names_with_data(app: App, tx: Tx) -> set[str]:
     for scope in tx.values(sa.select(schema.memory.c.scope).where(live).distinct()):
         if scope.startswith("agent:"):
             names.add(scope.removeprefix("agent:"))
-    return names - {"", "*"}
+    return names.difference(EVERY_AGENT)
 
 
 def _successor(app: App, last: KnownAgent) -> str | None:
     same_workspace = []
     same_transcripts = []
     for name, agent in app.fleet.agents.items():
-        if last.runtime not in ("", agent.runtime):
+        if last.runtime and last.runtime != agent.runtime:
             continue
         if last.transcripts and _is_same_folder(last.transcripts, agent.transcripts):
             same_transcripts.append(name)

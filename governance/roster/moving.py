@@ -35,7 +35,7 @@ def plan(app: App, name: str, folder: Path, actor: str) -> Change:
     folder = change.existing_folder(folder, "Make or move the folder first:")
     if folder == agent.workspace:
         raise CountersignError(f"{name} works in {folder} already.")
-    folders = {"workspace": folder} | _transcripts_that_moved(agent, folder)
+    folders = {"workspace": folder} | _transcripts_after(agent, folder)
     edit = FleetEdit(app.home.fleet_file)
     edit.set_folders(name, folders)
     registry.check_claims(edit.fleet, edit.path)
@@ -54,9 +54,15 @@ def plan(app: App, name: str, folder: Path, actor: str) -> Change:
     return Change(steps, partial(_move, app, edit, connections, name, actor))
 
 
-def _transcripts_that_moved(agent: Agent, workspace: Path) -> dict[str, Path]:
-    """Transcripts that were kept in the workspace, if they have come along."""
-    if agent.transcripts and agent.transcripts.is_relative_to(agent.workspace):
+def _transcripts_after(agent: Agent, workspace: Path) -> dict[str, Path]:
+    """The agent's `transcripts`, if the move must set it."""
+    if agent.transcripts is None:
+        # A host that keeps a folder for each agent finds it by the old workspace.
+        host = registry.host_of(agent)
+        claimed, _ = host.claim(agent)
+        if any(found.transcripts == claimed for _, found in host.discover()):
+            return {"transcripts": claimed}
+    elif agent.transcripts.is_relative_to(agent.workspace):
         moved = workspace / agent.transcripts.relative_to(agent.workspace)
         if moved.exists():
             return {"transcripts": moved}

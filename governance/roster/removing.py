@@ -86,7 +86,12 @@ def _remove(app: App, edit: FleetEdit, name: str, actor: str) -> list[str]:
                 f"{lines[0]}\nIts hooks are still installed: {error}\nThen run `countersign disconnect {name}`."
             ) from None
         lines.append("Restart its host, so that it drops the hooks.")
-    elif not app.fleet.is_here(name):
+    node = app.fleet.node_of(name)
+    if node not in edit.fleet.node_names:
+        lines.append(
+            f"Node {node} has no agent left, so it leaves the fleet. Run `countersign disconnect {name}` there."
+        )
+    elif node != app.fleet.here:
         lines.append("Its node takes its hooks out within a minute.")
     return lines
 

@@ -31,10 +31,13 @@ _OTHER_NAME_COLUMNS = (
 _JSON_COLUMNS = (
     schema.audit.c.detail,
     schema.job.c.args,
+    schema.evidence.c.detail,
+    schema.candidate.c.evidence,
+    schema.candidate.c.repeats,
     schema.memory.c.provenance,
     schema.evals.eval_run.c.report,
 )
-_NAME_KEYS = ("agent", "only")
+_NAME_KEYS = ("agent", "only", "said_to")
 
 
 def rename(tx: Tx, old: str, new: str) -> None:

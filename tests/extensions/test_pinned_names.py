@@ -16,7 +16,7 @@ JOBS = """
     retention revert rollup rulebook scorecard shelf skeptic stand_in sweep traces track trial trials turn watch
     watchdog gate_check freeze tell tell_later
     check_journal check_proposal back_test
-    compare_draft
+    compare_draft roster
 """.split()
 KINDS = {
     "lesson": "L",
@@ -35,7 +35,7 @@ SYMPTOMS = """
     private_key ram_critical ram_high recall_failing recovery_failed rule_missing rule_stuck secret_in_memory
     secret_in_remote stall telegram_conflict token_burn tool_loop undeliverable: unreadable usage_limit _crashed
     releases_held eval_drop contestant_broken feed_failing push_failing gate_off ungated
-    check_failed
+    check_failed agent_missing
 """.split()
 OUTBOX_KEYS = "cards: chart: digest incident: promise: reminder report:".split()
 CONTAINER_COMMANDS = [
