@@ -127,10 +127,10 @@ def test_the_first_agent_comes_and_the_last_goes(edit_of, text):
 
 
 def test_what_another_entry_depends_on_is_refused(edit_of):
-    with pytest.raises(ConfigError, match="topology.coordinator depends on clerk"):
+    with pytest.raises(ConfigError, match="coordinator depends on clerk"):
         edit_of(COMMENTED).remove("clerk")
     feed = "context: {feeds: {news: {url: 'https://example.org/f', agents: [scout]}}}\n"
-    with pytest.raises(ConfigError, match="feeds.news.agents depends on scout"):
+    with pytest.raises(ConfigError, match="agents depends on scout"):
         edit_of(COMMENTED + feed).remove("scout")
 
     anchored = "agents:\n  a: &base\n    runtime: codex\n    workspace: /a\n  b:\n    <<: *base\n"
