@@ -90,7 +90,8 @@ def _is_about_a_check(proposal: Proposal) -> bool:
 
 
 def _check_note(tx: Tx, revision: Revision) -> list[str]:
-    enforcement = checks.of(tx, proposals.require(tx, revision.lesson))
+    lesson = proposals.get(tx, revision.lesson)
+    enforcement = checks.of(tx, lesson) if lesson else None
     if (
         revision.all_agents
     ):  # the fleet's rule inherits the check of a rule that it replaces

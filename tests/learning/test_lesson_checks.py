@@ -5,6 +5,7 @@ import json
 import pytest
 
 from governance.errors import CountersignError
+from governance.hook.checks import judging
 from governance.learning import check_files, check_proposer
 from governance.ledger import jobs
 from governance.text import screen
@@ -209,10 +210,21 @@ def test_a_new_wording_and_a_share_keep_the_check_and_show_it(world, staged, pho
     assert "Your wording is L4" in opposite and FIRES_ON not in opposite
 
 
-def test_a_shared_rule_says_that_it_lacks_the_check_of_its_twin(world, staged, phone):
+def test_a_shared_rule_takes_over_the_check_of_its_twin(world, staged, phone):
     world.add_agent("builder")
     world.run("apply", "L1")
     phone.say(f"teach builder: {RULE}")
+    shared = phone.say("share L2")
+    assert "Check: refuses once" in shared and list(in_force(world)) == ["L2"]
+
+
+def test_a_shared_rule_that_was_relaxed_says_that_it_lacks_its_twins_check(
+    world, staged, phone
+):
+    world.add_agent("builder")
+    world.run("apply", "L1")
+    world.run("teach", "builder", RULE, "--check", json.dumps(FORCE))
+    world.run("relax", "L2")
     assert "It does not have the check of L1." in phone.say("share L2")
 
 
@@ -245,7 +257,7 @@ def test_teaching_a_rule_in_force_sets_its_check(world):
     with_check = ("teach", "scout", RULE, "--check", json.dumps(FORCE))
     said = world.run(*with_check)
     assert "L1 was already in force for scout, and now has this check." in said
-    assert json.loads(published.read_text())[0]["check"] == FORCE
+    assert json.loads(published.read_text())[0]["check"] == judging.prepared(FORCE)
     assert "nothing changed" in world.run(*with_check)
     assert "nothing changed" in world.run("teach", "scout", RULE)
     assert in_force(world) == {"L1": FORCE}

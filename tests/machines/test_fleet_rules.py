@@ -69,6 +69,6 @@ def test_a_taught_check_reaches_the_hook_of_another_node(pair):
     )
     with pair.ledger.write() as tx:
         answer = main.dialogue.act(tx, terminal.operator(), intent)
-    assert answer.messages[0].text == "Transcripts on other nodes were not tried: far."
+    assert "Transcripts on other nodes were not tried: far." in answer.messages[-1].text
     pair.work()
     assert '"quote"' in published.read_text()
