@@ -39,6 +39,7 @@ def main() -> None:
     if token is None:
         print("COUNTERSIGN_TELEGRAM_TOKEN is not set, so there is no bot to run.")
         return
+    live.watch_the_ledger()
     try:
         with app.home.lock("bot", timeout_seconds=2):
             asyncio.run(serve(live, token.get_secret_value()))

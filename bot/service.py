@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,8 +11,10 @@ from telegram import Bot, Update
 from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
 
 from bot import updates
-from bot.delivery import deliver, retry_seconds
+from bot.delivery import Deliverer, retry_seconds
+from bot.outages import Outages
 from bot.render import as_arguments
+from governance.errors import LedgerUnreachable
 from governance.ledger import incidents, process_heartbeats
 from governance.ledger.change_watch import ChangeWatch
 from governance.ledger.incidents import FLEET
@@ -22,6 +25,7 @@ log = logging.getLogger("bot")
 LONG_POLL_SECONDS = 25
 OUTBOX_POLL_SECONDS = 0.25
 LONGEST_BACKOFF_SECONDS = 30
+LEDGER_RETRY_SECONDS = 2
 CONFLICT_OVER_AFTER_SECONDS = 120
 CONFLICT = (
     "Telegram reports a conflict (409): another program polls this bot, or has a webhook on it. The likely "
@@ -37,26 +41,48 @@ class Service:
         # Handling and delivering take turns, so that a card is on record before a reply to it is read.
         self._lock = asyncio.Lock()
         self._wake = asyncio.Event()
+        self._deliverer = Deliverer(bot, self._wake.set)
+        self._outages = Outages()
         self._problem: str | None = "connecting to Telegram"
         self._conflict_at = float("-inf")
         # unknown at first: an earlier run may have left the incident open
         self._had_conflict: bool | None = None
 
     async def run(self) -> None:
-        await asyncio.gather(
-            self._poll(), self._deliver(), self._beat(), self._watch_the_others()
-        )
+        await self._despite_outages(self._adopt_bot)
+        loops = (self._poll, self._deliver, self._beat, self._watch_the_others)
+        try:
+            await asyncio.gather(*(self._despite_outages(loop) for loop in loops))
+        finally:
+            self._deliverer.cancel_uploads()
 
     async def drain(self) -> None:
         """Send what still waits, and keep the lock so that no other send begins."""
         await self._lock.acquire()
-        await self._flush()
+        with suppress(LedgerUnreachable):
+            with self._live.current().ledger.write() as tx:
+                self._outages.save(tx, is_stopping=True)
+            while await self._step() == 0:
+                pass
 
-    async def _flush(self) -> float:
+    async def _despite_outages(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Starts it again while the ledger cannot be used. Telegram keeps the updates that are not confirmed."""
+        while True:
+            try:
+                return await work()
+            except LedgerUnreachable as error:
+                log.warning("%s", error)
+                self._outages.ledger_has_failed = True
+                await asyncio.sleep(LEDGER_RETRY_SECONDS)
+
+    async def _adopt_bot(self) -> None:
+        self._live.current().catching_up.adopt_bot(self._bot_id)
+
+    async def _step(self) -> float | None:
         delivery_queue = self._live.current().delivery_queue
         if not delivery_queue.has_work():
-            return 0
-        return await deliver(self._bot, delivery_queue)
+            return None
+        return await self._deliverer.step(delivery_queue)
 
     async def _poll(self) -> None:
         offset: int | None = None
@@ -79,6 +105,7 @@ class Service:
             if batch:
                 offset = batch[-1].update_id + 1
             failures = 0
+            self._outages.note_poll(self._live.current())
             self._note_success()
             if not has_menu:
                 has_menu = True
@@ -109,6 +136,8 @@ class Service:
 
     async def _receive(self, update: Update) -> str:
         """Act on one update, and return the toast that answers a tap."""
+        if chat_id := updates.reachable_chat(update):
+            self._live.current().catching_up.heard_from(chat_id)
         incoming = updates.as_incoming(update, self._bot_id)
         if not incoming:
             return ""
@@ -138,9 +167,13 @@ class Service:
             self._wake.clear()
             if not changes.is_worth_a_look():
                 continue
-            async with self._lock:
-                pause = await self._flush()
-            await asyncio.sleep(pause)
+            while (pause := await self._step_in_turn()) is not None:
+                await asyncio.sleep(pause)
+
+    async def _step_in_turn(self) -> float | None:
+        """The lock is given up after each step, so that the operator's messages are read between two sends."""
+        async with self._lock:
+            return await self._step()
 
     async def _beat(self) -> None:
         while True:
@@ -203,3 +236,4 @@ class Service:
         self._problem = problem
         with self._live.current().ledger.write() as tx:
             process_heartbeats.beat(tx, "bot", problem)
+            self._outages.save(tx)

@@ -4,7 +4,7 @@ from telegram import Chat, Message, Update, User
 
 from governance.conversation.phone import Incoming
 
-ALLOWED = ("message", "edited_message", "callback_query")
+ALLOWED = ("message", "edited_message", "callback_query", "my_chat_member")
 
 
 def as_incoming(update: Update, bot_id: str) -> Incoming | None:
@@ -32,6 +32,17 @@ def as_incoming(update: Update, bot_id: str) -> Incoming | None:
         _second_hand(update, message),
         reply_to=_replied_to(message),
     )
+
+
+def reachable_chat(update: Update) -> int | None:
+    """The private chat of somebody who has just written, tapped, or unblocked the bot."""
+    chat = update.effective_chat
+    if chat is None or chat.type != "private":
+        return None
+    change = update.my_chat_member
+    if change and change.new_chat_member.status != "member":
+        return None
+    return chat.id
 
 
 def _replied_to(message: Message) -> int | None:

@@ -20,6 +20,7 @@ from governance.conversation import (
 )
 from governance.extension.feature import Feature, Features
 from governance.extension.jobs import Daily, Every, JobSpec, daily_if
+from governance.history import repair
 from governance.ledger import mutes, outbox
 from governance.ledger.jobs import Job, Receipt
 from governance.review.requests import PHONE
@@ -63,6 +64,7 @@ def build(features: Features) -> Feature:
 
 
 def pass_deadlines(features: Features, app: App, job: Job) -> Receipt:
+    repair.report(app.home, app.ledger)
     kinds = features.kinds(app)
     with app.ledger.write() as tx:
         due = sum(kind.expire(tx) for kind in kinds)

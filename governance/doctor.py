@@ -85,18 +85,18 @@ def _ledger(app: App) -> Iterator[Check]:
             )
         return
 
+    app.ledger.check()
     with app.ledger.read() as tx:
-        verdict = tx.connection.exec_driver_sql("PRAGMA quick_check(1)").scalar()
-    if verdict != "ok":
+        mode = tx.connection.exec_driver_sql("PRAGMA journal_mode").scalar()
+    journal = "WAL" if mode == "wal" else "rollback journal"
+    detail = f"SQLite {sqlite3.sqlite_version}, {journal}"
+    if mode == "wal" and not wal_is_safe():
+        fix = f"With the stack down, run: sqlite3 {app.home.ledger_file} 'PRAGMA journal_mode = DELETE'"
         yield Check(
-            "ledger",
-            "failed",
-            f"Damaged: {verdict}",
-            "Restore ledger.sqlite3 from your backup.",
+            "ledger", "warning", f"{detail}, which this version can damage", fix
         )
     else:
-        journal = "WAL" if wal_is_safe() else "rollback journal"
-        yield Check("ledger", "ok", f"SQLite {sqlite3.sqlite_version}, {journal}")
+        yield Check("ledger", "ok", detail)
 
 
 def _nodes(app: App) -> Iterator[Check]:

@@ -50,4 +50,16 @@ class TooMany(BadRequest):
 
 
 class LedgerUnreachable(Exception):
-    """The database server cannot be used for now. No CountersignError, so that it never passes for a verdict."""
+    """The ledger cannot be used for now. No CountersignError, so that it never passes for a verdict."""
+
+
+class LedgerDamaged(LedgerUnreachable):
+    """The ledger is corrupt, empty or gone, and only a restore helps."""
+
+
+class CannotOpenLedger(CountersignError):
+    """What either of those becomes where a process opens the ledger."""
+
+    def __init__(self, message: str, *, is_damage: bool = False) -> None:
+        super().__init__(message)
+        self.is_damage = is_damage

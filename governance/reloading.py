@@ -8,9 +8,16 @@ from governance.config.home import Home
 from governance.config.logs import start_logging
 from governance.config.nodes import MAIN
 from governance.config.settings import load_settings
-from governance.errors import ConfigError, CountersignError, LedgerUnreachable
-from governance.ledger import incidents
+from governance.errors import (
+    CannotOpenLedger,
+    ConfigError,
+    CountersignError,
+    LedgerUnreachable,
+)
+from governance.ledger import incidents, membership
 from governance.ledger.incidents import FLEET
+from governance.stack import alarm
+from governance.stack.ledger_watch import LedgerWatch
 from governance.wiring import Countersign
 
 _RELOAD_AFTER_SECONDS = 120
@@ -27,8 +34,11 @@ class ReloadingApp:
             if load_settings(self._home).node != MAIN:
                 self._reload_after = _RELOAD_A_NODE_AFTER_SECONDS
             self._stamp = self._read_stamp()
-            self._app = Countersign.open(self._home)
-        except CountersignError as error:
+            self._app = Countersign.open(self._home, falls_back=True)
+        except CannotOpenLedger as error:
+            alarm.sound(self._home, str(error), is_damage=error.is_damage)
+            raise SystemExit(str(error)) from None
+        except (CountersignError, LedgerUnreachable) as error:
             raise SystemExit(str(error)) from None
         start_logging(self._app.settings.log_level)
 
@@ -42,22 +52,25 @@ class ReloadingApp:
             self._stamp = stamp
         return self._app
 
+    def watch_the_ledger(self) -> None:
+        LedgerWatch(self._home, self._app.ledger).start()
+
     def _reload(self) -> None:
-        symptom = self._app.fleet.own("bad_configuration")
-        on_node = self._app.fleet.on_node
+        ledger = self._app.ledger
         try:
-            self._app = Countersign.open(self._home, self._app.ledger)
+            self._app = Countersign.open(self._home, ledger)
         except ConfigError as error:
-            with self._app.ledger.write() as tx:
-                detail = on_node(
-                    f"The configuration is wrong, so I go on with the last good one.\n{error}"
-                )
-                incidents.report(tx, FLEET, symptom, detail, urgent=True)
-        else:
-            with self._app.ledger.write() as tx:
-                incidents.resolve(
-                    tx, FLEET, symptom, on_node("The configuration is valid again.")
-                )
+            with ledger.write() as tx:
+                membership.report_bad_configuration(tx, self._app.fleet, error)
+            return
+        fleet = self._app.fleet
+        symptom = fleet.own(membership.BAD_CONFIGURATION)
+        with ledger.read() as tx:
+            was_wrong = incidents.find_open(tx, FLEET, symptom)
+        if was_wrong:
+            with ledger.write() as tx:
+                all_clear = fleet.on_node("The configuration is valid again.")
+                incidents.resolve(tx, FLEET, symptom, all_clear)
 
     def _read_stamp(self) -> tuple[object, ...]:
         files = (self._home.fleet_file, self._home.env_file)

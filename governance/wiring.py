@@ -8,6 +8,7 @@ from governance.app import App
 from governance.backups.store import before_upgrade
 from governance.config.home import Home
 from governance.config.nodes import MAIN, of_node
+from governance.conversation.catching_up import CatchingUp
 from governance.conversation.delivery import DeliveryQueue
 from governance.conversation.dialogue import Dialogue
 from governance.conversation.phone import Phone
@@ -21,7 +22,7 @@ from governance.ledger.runner import Runner
 from governance.ledger.schedules import Interval, Timetable
 from governance.review import proposals
 from governance.review.proposals import Proposal
-from governance.stack import endpoints, health
+from governance.stack import alarm, endpoints, health
 
 
 def load_features() -> Features:
@@ -35,12 +36,18 @@ def load_features() -> Features:
 
 class Countersign(App):
     @classmethod
-    def open(cls, home: Home, ledger: Ledger | None = None) -> "Countersign":
+    def open(
+        cls, home: Home, ledger: Ledger | None = None, *, falls_back: bool = False
+    ) -> "Countersign":
         # A ledger is backed up before an upgrade even when the nightly backups are switched off.
         return cls(
             home,
             *membership.open_node(
-                home, ledger, registry.check_claims, partial(before_upgrade, home)
+                home,
+                ledger,
+                registry.check_claims,
+                partial(before_upgrade, home),
+                falls_back=falls_back,
             ),
         )
 
@@ -59,6 +66,10 @@ class Countersign(App):
     @cached_property
     def delivery_queue(self) -> DeliveryQueue:
         return DeliveryQueue(self, self.features)
+
+    @cached_property
+    def catching_up(self) -> CatchingUp:
+        return CatchingUp(self, self.features)
 
     @cached_property
     def runner(self) -> Runner:
@@ -112,9 +123,15 @@ class Countersign(App):
         return of_node(f"countersign.{self.identity}.{queue}", node or MAIN)
 
     def health(self) -> dict[str, str]:
-        return health.of_stack(
-            self.ledger, self.settings, endpoints.current(self.home, self.settings)
-        )
+        running = endpoints.current(self.home, self.settings)
+        parts = health.of_stack(self.ledger, self.settings, running)
+        if (
+            alarm.is_on(self.home)
+            and parts["scheduler"] == health.DOWN
+            and running.supervisor
+        ):
+            parts["ledger"] = health.DOWN
+        return parts
 
     def wait_for(self, job_ids: list[int]) -> list[Job]:
         """These jobs and all that they start: through Celery when the stack is up, here when it is not."""

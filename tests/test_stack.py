@@ -77,16 +77,9 @@ def test_a_correction_becomes_a_rule_through_the_whole_stack(
 
         if has_embedder:
             eventually(lambda: in_chroma(stack)["ids"] == ["L1"])
-            provenance = in_chroma(stack)["metadatas"][0]
-            assert (
-                provenance["session"],
-                provenance["speaker"],
-                provenance["trust"],
-            ) == (
-                "main",
-                "operator",
-                "verified",
-            )
+            # any user of the machine can ask it
+            held = in_chroma(stack)
+            assert (held["documents"], held["metadatas"]) == ([None], [None])
             client = chroma.connect(stack.endpoints.chroma_url)
             client.delete_collection(client.list_collections()[0].name)
             assert world.json("run", "index")[0]["receipt"]["added"] == 1

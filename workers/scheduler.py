@@ -2,6 +2,7 @@
 
 import logging
 import time
+from contextlib import suppress
 
 from kombu.exceptions import OperationalError
 from redis import RedisError
@@ -89,7 +90,8 @@ class Scheduler:
 
 def main() -> None:
     reloading_app = ReloadingApp()
-    with reloading_app.current().ledger.write() as tx:
+    reloading_app.watch_the_ledger()
+    with suppress(LedgerUnreachable), reloading_app.current().ledger.write() as tx:
         schedules.restart_intervals(tx, reloading_app.current().schedules)
     scheduler = Scheduler(reloading_app)
     changes = ChangeWatch(reloading_app.current().ledger)

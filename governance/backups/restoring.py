@@ -18,9 +18,15 @@ from governance.config.home import Home
 from governance.config.nodes import MAIN
 from governance.config.settings import load_settings
 from governance.connect import freeze_file
-from governance.errors import CountersignError
+from governance.errors import CountersignError, LedgerDamaged
 from governance.gates import release_pause
-from governance.ledger import key_values, process_heartbeats, schema, snapshots
+from governance.ledger import (
+    key_values,
+    ledger_files,
+    process_heartbeats,
+    schema,
+    snapshots,
+)
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.opening import open_ledger
 from governance.memory import records
@@ -107,12 +113,12 @@ def _with_the_stack_down(home: Home) -> Iterator[None]:
 def _open_staged(path: Path, staging: Path) -> Ledger:
     try:
         store.checked_revision(staging / archive.LEDGER)
-    except (sqlite3.Error, sa.exc.DBAPIError) as error:
+    except (sqlite3.Error, sa.exc.DBAPIError, LedgerDamaged) as error:
         cause = getattr(error, "orig", error)
         raise CountersignError(
             f"{path} cannot be used: {cause}. Nothing was changed."
         ) from None
-    return open_ledger(Home(staging))
+    return open_ledger(Home(staging), may_replace=True)
 
 
 def _open_present(home: Home, url: str | None) -> Ledger | None:
@@ -121,14 +127,17 @@ def _open_present(home: Home, url: str | None) -> Ledger | None:
         return None
     try:
         ledger = open_ledger(
-            home, url, before_upgrade=partial(store.before_upgrade, home)
+            home,
+            url,
+            before_upgrade=partial(store.before_upgrade, home),
+            may_replace=bool(url),
         )
         with ledger.read() as tx:
             parts = tx.values(sa.select(schema.part.c.name))
             alive = [
                 name for name in parts if process_heartbeats.heartbeat(tx, name).alive
             ]
-    except (CountersignError, sa.exc.DBAPIError):
+    except (CountersignError, LedgerDamaged, sa.exc.DBAPIError):
         if url:
             raise
         return None
@@ -150,7 +159,7 @@ def _save(home: Home, present: Ledger) -> Path | None:
 
 def _is_sound(home: Home) -> bool:
     """A ledger that could not be backed up may still be whole: the backup folder's disk can be full, or missing."""
-    with suppress(sqlite3.Error, sa.exc.DBAPIError):
+    with suppress(sqlite3.Error, sa.exc.DBAPIError, LedgerDamaged):
         return home.ledger_file.exists() and bool(
             store.checked_revision(home.ledger_file)
         )
@@ -245,6 +254,7 @@ def _take_ledger(home: Home, staging: Path, mark: str | None) -> list[Path]:
             elif suffix:
                 Path(f"{home.ledger_file}{suffix}").unlink()
     (staging / archive.LEDGER).replace(home.ledger_file)
+    ledger_files.damage_file(home).unlink(missing_ok=True)
     if is_set_aside:
         return [aside]
     return []

@@ -16,7 +16,13 @@ from governance.config.backups import Backup
 from governance.config.fleet import Fleet
 from governance.config.fleet_file import load_fleet
 from governance.config.home import Home
-from governance.errors import ConfigError, CountersignError, LedgerUnreachable
+from governance.errors import (
+    CannotOpenLedger,
+    ConfigError,
+    CountersignError,
+    LedgerDamaged,
+    LedgerUnreachable,
+)
 from governance.ledger import audit, database, incidents, key_values, snapshots
 from governance.ledger.database import Ledger
 from governance.ledger.incidents import FLEET
@@ -85,6 +91,7 @@ class Backups:
                 with ledger.write() as tx:
                     # by which a restore knows this ledger again
                     identity = key_values.identity(tx)
+                ledger.check()
                 copy = staging / archive.LEDGER
                 snapshots.write(ledger, copy)
                 manifest = archive.Manifest(
@@ -102,6 +109,8 @@ class Backups:
             cause = getattr(error, "strerror", None) or getattr(error, "orig", error)
             why = str(cause).rstrip(".")
             problem = f"No backup could be written to {to or self.folder}: {why}."
+            if isinstance(error, LedgerDamaged):
+                raise CannotOpenLedger(problem, is_damage=True) from None
             raise CountersignError(problem) from None
         if to is None:
             # only now, so that a failing backup never costs a good one
@@ -112,7 +121,8 @@ class Backups:
         try:
             path = self.make(ledger, NIGHTLY)
         except CountersignError as error:
-            with ledger.write() as tx:
+            # A damaged ledger takes no incident, and has an alarm of its own.
+            with suppress(LedgerDamaged), ledger.write() as tx:
                 incidents.report(
                     tx,
                     FLEET,

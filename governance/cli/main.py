@@ -27,7 +27,7 @@ from governance.cli import (
     standing,
 )
 from governance.cli.app import Command, build_app
-from governance.cli.terminal import warn
+from governance.cli.terminal import tell_the_phone_of_damage, warn
 from governance.errors import CountersignError, LedgerUnreachable
 
 # Each row has the words that are typed, the function that runs, and the feature that the command belongs to.
@@ -188,6 +188,7 @@ def main() -> None:
         app(prog_name="countersign")
     except (CountersignError, LedgerUnreachable) as error:
         warn(str(error))
+        tell_the_phone_of_damage(error)
         sys.exit(1)
     except OSError as error:
         warn(f"{error.filename or 'Input or output'}: {error.strerror or error}")

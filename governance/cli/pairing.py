@@ -32,6 +32,7 @@ def unpair(
     countersign = open_home()
     with countersign.ledger.write() as tx:
         removed = operators.unpair(tx, user_id, operator().actor)
+    open_home()  # which renews the list of those who get an alarm
     if user_id in countersign.settings.telegram_operators:
         raise CountersignError(
             f"{user_id} is in COUNTERSIGN_TELEGRAM_OPERATORS. Remove it there."
@@ -75,6 +76,7 @@ def pair_phone(*, optional: bool) -> None:
         if bot:
             bot.terminate()
             bot.wait()
+    open_home()  # which renews the list of those who get an alarm
     if not had_token and countersign.health()["scheduler"] != "down":
         show("Restart the stack so that it starts the bot.")
 

@@ -13,8 +13,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from governance.cli.declarations import json_output, reads_only
-from governance.cli.terminal import AsJson, open_home, operator, show, show_json, warn
-from governance.errors import CountersignError, LedgerUnreachable
+from governance.cli.terminal import (
+    AsJson,
+    open_home,
+    operator,
+    show,
+    show_json,
+    tell_the_phone_of_damage,
+    warn,
+)
+from governance.errors import (
+    CannotOpenLedger,
+    ConfigError,
+    CountersignError,
+    LedgerUnreachable,
+)
 
 if TYPE_CHECKING:
     from governance.config.fleet import Fleet
@@ -50,14 +63,29 @@ def up(
     from governance.config.home import Home
     from governance.hosts import registry
     from governance.ledger import membership
-    from governance.stack import joining
+    from governance.stack import alarm, joining
+    from governance.stack.ledger_watch import LedgerWatch
 
     home = Home.from_environment()
     joining.take_role(home, role, node)
     # Opening the whole application would keep it in this process's memory for as long as the stack runs.
-    settings, fleet, ledger = membership.open_node(
-        home, None, registry.check_claims, partial(before_upgrade, home)
-    )
+    try:
+        settings, fleet, ledger = membership.open_node(
+            home,
+            None,
+            registry.check_claims,
+            partial(before_upgrade, home),
+            falls_back=True,
+        )
+    except CannotOpenLedger as error:  # nobody may be at this terminal
+        alarm.sound(home, str(error), is_damage=error.is_damage)
+        raise
+    ledger.check()
+    LedgerWatch(home, ledger).start()
+    try:
+        membership.open_node(home, ledger, registry.check_claims)
+    except ConfigError as error:
+        warn(f"{error}\nI start with the last fleet.yaml that was right.")
     for line in joining.check_before_start(home, settings, fleet, ledger):
         warn(line)
     deaths: list[float] = []
@@ -308,15 +336,13 @@ def doctor(as_json: AsJson = False) -> None:
     try:
         countersign = open_home()
         checks = list(run_checks(countersign.features, countersign))
-    except CountersignError as error:
-        checks = [
-            Check(
-                "configuration",
-                "failed",
-                str(error),
-                "Fix that, then run `countersign doctor` again.",
-            )
-        ]
+    except (CountersignError, LedgerUnreachable) as error:
+        tell_the_phone_of_damage(error)
+        name = "configuration"
+        if isinstance(error, CannotOpenLedger | LedgerUnreachable):
+            name = "ledger"
+        advice = "Fix that, then run `countersign doctor` again."
+        checks = [Check(name, "failed", str(error), advice)]
         warn(str(error))
     if as_json:
         show_json([asdict(check) for check in checks])

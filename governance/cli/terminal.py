@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from governance.errors import CannotOpenLedger, LedgerDamaged
 from governance.text.frames import framed
 from governance.text.normalise import visible
 from governance.text.redaction import redact
@@ -39,6 +40,16 @@ def show(text: str = "") -> None:
 
 def warn(text: str) -> None:
     _write(sys.stderr, text)
+
+
+def tell_the_phone_of_damage(error: Exception) -> None:
+    """If the error says that the ledger is damaged. An agent may have run the command, and nobody reads its output."""
+    is_from_opening = isinstance(error, CannotOpenLedger) and error.is_damage
+    if is_from_opening or isinstance(error, LedgerDamaged):
+        from governance.config.home import Home
+        from governance.stack import alarm
+
+        alarm.sound(Home.from_environment(), str(error), is_damage=True)
 
 
 def show_json(value: Any) -> None:

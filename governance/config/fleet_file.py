@@ -16,11 +16,15 @@ _MAX_PROBLEMS = 20
 
 
 def load_fleet(path: Path) -> Fleet:
+    return parse_fleet(read_fleet_text(path), path)
+
+
+def read_fleet_text(path: Path) -> str:
     if not path.exists():
         raise ConfigError(
             f"{path} does not exist. Run `countersign init` to find your agents and write it."
         )
-    return parse_fleet(read_config_text(path), path)
+    return read_config_text(path)
 
 
 def parse_fleet(text: str, path: Path) -> Fleet:

@@ -56,14 +56,8 @@ def end(tx: Tx, kinds: Kinds, operator: Operator) -> Message:
     mutes.come_back(tx)
     lines = [f"Countersign · welcome back after {span_text(tx.now - since)}"]
 
-    waiting = []
-    for kind in sorted(kinds, key=lambda kind: not kind.is_urgent):
-        if count := proposals.count(tx, "pending", kind=kind.name):
-            waiting.append(kind.counted(count))
-    if waiting:
-        lines.append(
-            f"Waiting: {', '.join(waiting)}. {operator.phrase('pending')} shows them."
-        )
+    if waiting := waiting_counts(tx, kinds):
+        lines.append(f"Waiting: {waiting}. {operator.phrase('pending')} shows them.")
     else:
         lines.append("Nothing waits for you.")
 
@@ -77,6 +71,15 @@ def end(tx: Tx, kinds: Kinds, operator: Operator) -> Message:
             f"⚠️ {clip(incidents.headline(incident.agent, incident.detail), 200)}"
         )
     return Message("\n".join(lines))
+
+
+def waiting_counts(tx: Tx, kinds: Kinds) -> str:
+    """Such as "2 drafts, 1 lesson". Empty if nothing waits."""
+    waiting = []
+    for kind in sorted(kinds, key=lambda kind: not kind.is_urgent):
+        if count := proposals.count(tx, "pending", kind=kind.name):
+            waiting.append(kind.counted(count))
+    return ", ".join(waiting)
 
 
 def names_and_span(text: str, default_seconds: float) -> tuple[list[str], float]:

@@ -7,10 +7,13 @@ import sqlalchemy as sa
 from governance.config.home import Home
 from governance.extension.retention import Pruning
 from governance.gates.payloads import DRAFT
+from governance.ledger import key_values
 from governance.ledger.database import Tx
-from governance.ledger.schema import hold, proposal
+from governance.ledger.schema import hold, proposal, ungated_tool
+from governance.review import proposals
 from governance.review.proposals import OPEN_STATES
 
+PURGED = "purged:"  # with the id of a proposal that held a purged secret
 _REVIVABLE = ("expired", "failed", "rejected", "undone")
 
 
@@ -20,6 +23,13 @@ def prune(pruning: Pruning) -> None:
         pruning.dropped["attachment"] = _drop_attachments(
             tx, pruning.app.home, pruning.working_cutoff
         )
+        for key in key_values.under(tx, PURGED):
+            if proposals.get(tx, key.removeprefix(PURGED)) is None:
+                key_values.drop(tx, key)
+    # What the operator has decided about a tool stays. One that is still in use is noted again.
+    is_undecided = ungated_tool.c.state.in_(("new", "listed", "guessed"))
+    is_old = ungated_tool.c.seen_at < pruning.records_cutoff
+    pruning.delete(ungated_tool, is_undecided & is_old)
 
 
 def forget_lost_duplicates(tx: Tx) -> None:

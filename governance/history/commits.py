@@ -1,22 +1,30 @@
 """Countersign's own git repository, which holds a redacted copy of each file that it changes or watches."""
 
+import logging
 import os
+import stat
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from governance.config.home import Home
-from governance.history import files
+from governance.errors import CountersignError
+from governance.history import files, repair
 from governance.text.redaction import redact
 
 if TYPE_CHECKING:
     from dulwich.objects import Commit, ObjectID
     from dulwich.repo import Repo
 
+log = logging.getLogger(__name__)
 _AUTHOR = b"Countersign <countersign@localhost>"
 _MOST_LOOSE_OBJECTS = 3000
 _FILE_MODE = 0o100644
+_EXECUTABLE_MODE = 0o100755
+_T = TypeVar("_T")
 
 
 class History:
@@ -29,45 +37,78 @@ class History:
         path = Path(os.path.realpath(path))
         with self._home.lock(f"file:{path}"):
             before, after = files.rewrite(path, edit)
-            with self._home.lock("history"), self._open() as repository:
+
+            def commit(repository: "Repo") -> str:
                 # others' edits get a commit of their own, so ours is one line
                 if before and before != after:
                     _commit(repository, path, before, f"Record {path.name} as found")
                 return _commit(repository, path, after, message)
 
+            return self._use(commit)
+
     def record(
         self, contents: Mapping[Path, bytes | None], message: str
     ) -> dict[Path, str | None]:
         """Commit these files as they are, None for one that is gone. Returns the blob of each."""
-        if not contents:
-            return {}
-        blobs: dict[Path, ObjectID | None] = dict.fromkeys(contents)
-        with self._home.lock("history"), self._open() as repository:
+
+        def commit(repository: "Repo") -> dict[Path, str | None]:
+            blobs: dict[Path, ObjectID | None] = dict.fromkeys(contents)
             for path, content in contents.items():
                 if content is not None:
                     blobs[path] = _store(repository, content)
             _commit_blobs(repository, blobs, message)
-        return {path: _as_text(blob) for path, blob in blobs.items()}
+            return {path: _as_text(blob) for path, blob in blobs.items()}
+
+        if not contents:
+            return {}
+        return self._use(commit)
 
     def keep(self, content: bytes) -> str:
         """Store content that no commit holds, as a version to compare with."""
-        with self._home.lock("history"), self._open() as repository:
-            return _store(repository, content).decode()
+        return self._use(lambda repository: _store(repository, content).decode())
 
     def has(self, *blobs: str | None) -> bool:
-        with self._home.lock("history"), self._open(to_write=False) as repository:
-            return all(blob.encode() in repository for blob in blobs if blob)
+        return all(self._find(blob) is not None for blob in blobs if blob)
 
     def blob(self, blob: str) -> bytes:
-        with self._home.lock("history"), self._open(to_write=False) as repository:
-            return repository[blob.encode()].as_raw_string()
+        content = self._find(blob)
+        if content is None:
+            raise CountersignError("the history no longer holds that version")
+        return content
+
+    def was_executable(self, path: Path) -> bool:
+        """In the newest commit that holds the file."""
+        return self._use(partial(_was_executable, path), to_write=False)
 
     def compact(self) -> None:
         """A loose object takes a whole block of the disk, and each commit makes several."""
-        with self._home.lock("history"), self._open() as repository:
+
+        def pack(repository: "Repo") -> None:
             loose = list(Path(repository.object_store.path).glob("??/*"))
             if len(loose) >= _MOST_LOOSE_OBJECTS:
                 repository.object_store.pack_loose_objects()
+
+        self._use(pack)
+
+    def _find(self, blob: str) -> bytes | None:
+        def read(repository: "Repo") -> bytes | None:
+            if blob.encode() not in repository:
+                return None
+            return repository[blob.encode()].as_raw_string()
+
+        return self._use(read, to_write=False)
+
+    def _use(self, work: "Callable[[Repo], _T]", *, to_write: bool = True) -> _T:
+        """If the repository turns out to be damaged, the work is done again in a new one."""
+        with self._home.lock("history"):
+            try:
+                with self._open(to_write=to_write) as repository:
+                    return work(repository)
+            except repair.damage_errors() as error:
+                log.warning("The history is damaged, and is set aside: %r", error)
+                repair.set_aside(self._home)
+            with self._open(to_write=to_write) as repository:
+                return work(repository)
 
     def _open(self, *, to_write: bool = True) -> "Repo":
         from dulwich.repo import Repo
@@ -82,7 +123,10 @@ class History:
                 for stale in git_folder.glob(pattern):
                     # left by a killed process: we hold the only lock that matters
                     stale.unlink()
-        return Repo(git_folder)
+        repository = Repo(git_folder)
+        # Otherwise a power cut can leave a reference to an empty object.
+        repository.object_store.fsync_object_files = True
+        return repository
 
 
 def _as_text(blob: "ObjectID | None") -> str | None:
@@ -99,7 +143,30 @@ def _store(repository: "Repo", content: bytes) -> "ObjectID":
         clean = redact(text).encode(errors="replace")
     blob = Blob.from_string(clean)
     repository.object_store.add_object(blob)
+    repository.object_store.get_raw(blob.id)  # one that was there before may be damaged
     return blob.id
+
+
+def _mode_of(path: Path) -> int:
+    with suppress(OSError):
+        if path.stat().st_mode & stat.S_IXUSR:
+            return _EXECUTABLE_MODE
+    return _FILE_MODE
+
+
+def _was_executable(path: Path, repository: "Repo") -> bool:
+    from dulwich.errors import NotTreeError
+    from dulwich.object_store import tree_lookup_path
+
+    head = _head_commit(repository)
+    if head is None:
+        return False
+    name = os.fsencode(path).lstrip(b"/")
+    for entry in repository.get_walker([head.id]):
+        with suppress(KeyError, NotTreeError):
+            mode, _ = tree_lookup_path(repository.__getitem__, entry.commit.tree, name)
+            return mode == _EXECUTABLE_MODE
+    return False
 
 
 def _commit(repository: "Repo", path: Path, content: bytes, message: str) -> str:
@@ -132,7 +199,7 @@ def _changed_tree(
     for path, blob in blobs.items():
         name = os.fsencode(path).lstrip(b"/")
         if blob:
-            edits.append((name, _FILE_MODE, blob))
+            edits.append((name, _mode_of(path), blob))
         elif name in existing:
             edits.append((name, None, None))
     return commit_tree_changes(store, tree, edits)

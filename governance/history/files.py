@@ -156,3 +156,11 @@ def make_folders(folder: Path) -> None:
         )
     finally:
         os.close(descriptor)
+
+
+def create_executable(path: Path) -> None:
+    """An empty file, whose mode a later `rewrite` keeps."""
+    with open(path, "xb") as file:
+        info = path.parent.stat()
+        mode = stat.S_IMODE(info.st_mode) & 0o775
+        _take_over(file.fileno(), info.st_uid, info.st_gid, mode)

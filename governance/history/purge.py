@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from governance.config.home import Home
+from governance.history import repair
 
 if TYPE_CHECKING:
     from dulwich.repo import Repo
@@ -27,11 +28,15 @@ def rewrite(home: Home, scrub: Scrub) -> dict[str, str]:
             shutil.rmtree(leftover, ignore_errors=True)
         if not (git_folder / "config").exists():
             return {}
-        with (
-            Repo(git_folder) as source,
-            Repo.init_bare(draft, mkdir=True, default_branch=b"main") as target,
-        ):
-            copied = _copy_all(source, target, scrub)
+        try:
+            with (
+                Repo(git_folder) as source,
+                Repo.init_bare(draft, mkdir=True, default_branch=b"main") as target,
+            ):
+                copied = _copy_all(source, target, scrub)
+        except repair.damage_errors():
+            repair.set_aside(home)  # `purge` lists what was set aside
+            return {}
         git_folder.rename(old)
         draft.rename(git_folder)
         shutil.rmtree(old)

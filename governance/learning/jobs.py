@@ -2,6 +2,7 @@
 
 from governance.app import App
 from governance.extension.jobs import Daily, Every, Jobs
+from governance.history import repair
 from governance.history.commits import History
 from governance.learning import (
     candidates,
@@ -65,6 +66,7 @@ def write_rules(app: App, job: Job) -> Receipt:
     if app.fleet.has_nodes:
         rulebook.look_again(job.args.get("ids", ()))
     receipt = rulebook.reconcile() | restored
+    repair.report(app.home, app.ledger)
     with app.ledger.write() as tx:
         check_files.publish(tx, app.home, app.fleet)
         return receipt | decision_reports.report(tx, app.fleet, rule_files, job)

@@ -62,7 +62,7 @@ def headline(agent: str, detail: str) -> str:
 
 
 def key_of(alert_id: int) -> str:
-    return f"incident:{alert_id}"
+    return f"{outbox.ALERT}{alert_id}"
 
 
 def tell(tx: Tx, number: int) -> None:
@@ -139,6 +139,7 @@ def clear(tx: Tx, row: Row) -> None:
         outbox.add(
             tx,
             Message("✅ " + "\n".join(_shortened(lines))),
+            key=outbox.ALL_CLEAR,  # so that it keeps its place among the alerts
             can_wait=not row["urgent"],
         )
 

@@ -1,12 +1,14 @@
 """Connects to the ledger and hands out transactions."""
 
 import json
+import os
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +16,14 @@ import msgspec
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from governance.errors import ConfigError, LedgerUnreachable
+from governance.errors import ConfigError, LedgerDamaged, LedgerUnreachable
 
 Clock = Callable[[], float]
 Row = Mapping[Any, Any]
 MIGRATIONS = Path(__file__).with_name("migrations")
 _TURN_SECONDS = 120
+_BUSY_SECONDS = 30
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _PASSING_FAULTS = (
     sqlite3.SQLITE_FULL,
     sqlite3.SQLITE_IOERR,
@@ -93,36 +97,73 @@ class Ledger:
     def __init__(self, engine: sa.Engine, clock: Clock = time.time) -> None:
         self.engine = engine
         self.clock = clock
+        # A home's own ledger has these. The file tells every process of damage that one of them has met.
+        self.damage_file: Path | None = None
+        self.how_to_restore: Callable[[], str] = lambda: ""
 
     @contextmanager
     def read(self) -> Iterator[Tx]:
         """A transaction that sees one state of the ledger throughout."""
-        with self.engine.connect() as connection:
+        with self._noticing_faults("read"), self.engine.connect() as connection:
             connection.connection.execute("BEGIN")  # the pool ends it
             yield Tx(connection, self.clock())
 
     @contextmanager
     def write(self) -> Iterator[Tx]:
         """A transaction that holds the write lock from its start, so what it reads stays true."""
-        try:
-            with self.engine.begin() as connection:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                yield Tx(connection, self.clock())
-        except sa.exc.OperationalError as error:
-            if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF in _PASSING_FAULTS:
-                raise LedgerUnreachable(
-                    f"{described(self.engine.url)} cannot be written: {error.orig}."
-                ) from None
-            raise
+        if self.damage_file and self.damage_file.exists():
+            raise self.damage("is damaged")
+        with self._noticing_faults("written"), self.engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield Tx(connection, self.clock())
+
+    def check(self) -> None:
+        """Reads the whole file. Raises LedgerDamaged if it is not sound."""
+        if self.engine.dialect.name != "sqlite":
+            return
+        with self.read() as tx:
+            verdict = tx.value(sa.text("PRAGMA quick_check(1)"))
+        if verdict != "ok":
+            raise self.found_damaged(f"is damaged ({' '.join(verdict.split())[:100]})")
+
+    def damage(self, state: str) -> LedgerDamaged:
+        self.engine.dispose()  # the next connection gets the file that is put in its place
+        problem = f"{described(self.engine.url)} {state}, so it cannot be opened. Nothing was changed."
+        return LedgerDamaged(f"{problem} {self.how_to_restore()}".rstrip())
+
+    def found_damaged(self, state: str) -> LedgerDamaged:
+        if self.damage_file:
+            with suppress(OSError):
+                self.damage_file.touch()
+        return self.damage(state)
 
     def close(self) -> None:
         self.engine.dispose()
+
+    @contextmanager
+    def _noticing_faults(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DBAPIError, sqlite3.Error) as error:
+            cause = getattr(error, "orig", error)
+            code = getattr(cause, "sqlite_errorcode", None) or 0
+            if self.damage_file and (state := file_state(self.engine.url)):
+                raise self.damage(state) from None
+            if code == sqlite3.SQLITE_READONLY_DBMOVED:
+                self.engine.dispose()
+            elif code & 0xFF in _DAMAGE:
+                raise self.found_damaged(f"is damaged ({cause})") from None
+            elif code & 0xFF not in _PASSING_FAULTS:
+                raise
+            raise LedgerUnreachable(
+                f"{described(self.engine.url)} cannot be {action}: {cause}."
+            ) from None
 
 
 class ServerLedger(Ledger):
     """The same two kinds of transaction on PostgreSQL, which several machines can share."""
 
-    def __init__(self, url: sa.URL, clock: Clock) -> None:
+    def __init__(self, url: sa.URL, clock: Clock, patience_seconds: int) -> None:
         try:
             from governance.ledger import postgres
         except ImportError:
@@ -131,7 +172,9 @@ class ServerLedger(Ledger):
                 "Install Countersign again with its `postgres` extra."
             ) from None
         super().__init__(
-            postgres.create_engine(url, hide_parameters=True, json_serializer=_to_json),
+            postgres.create_engine(
+                url, patience_seconds, hide_parameters=True, json_serializer=_to_json
+            ),
             clock,
         )
         self._postgres = postgres
@@ -169,19 +212,35 @@ class ServerLedger(Ledger):
             raise
 
 
-def connect(address: sa.URL, clock: Clock = time.time) -> Ledger:
+def connect(
+    address: sa.URL, clock: Clock = time.time, patience_seconds: int = _BUSY_SECONDS
+) -> Ledger:
     """The database as it is, at whatever schema version."""
     if address.get_backend_name() != "sqlite":
-        return ServerLedger(address, clock)
+        return ServerLedger(address, clock, patience_seconds)
     ledger = Ledger(
         sa.create_engine(address, hide_parameters=True, json_serializer=_to_json), clock
     )
-    sa.event.listen(ledger.engine, "connect", _configure_sqlite)
+    sa.event.listen(
+        ledger.engine, "connect", partial(_configure_sqlite, patience_seconds)
+    )
     return ledger
 
 
 def file_url(path: Path) -> sa.URL:
     return sa.URL.create("sqlite", database=str(path))
+
+
+def file_state(url: sa.URL) -> str:
+    """What is wrong with an SQLite file, as far as can be told without reading it."""
+    if url.get_backend_name() != "sqlite":
+        return ""
+    try:
+        return "" if os.stat(url.database or "").st_size else "is empty"
+    except FileNotFoundError:
+        return "is missing"
+    except OSError:
+        return ""
 
 
 def described(url: sa.URL) -> str:
@@ -205,13 +264,13 @@ def _to_json(value: Any) -> str:
         return json.dumps(value)
 
 
-def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+def _configure_sqlite(
+    patience_seconds: int, connection: sqlite3.Connection, _: object
+) -> None:
     # transactions begin where Ledger says, not where sqlite3 guesses
     connection.isolation_level = None
-    connection.execute("PRAGMA busy_timeout = 30000")
-    wanted = "wal" if wal_is_safe() else "delete"
-    if connection.execute("PRAGMA journal_mode").fetchone()[0] != wanted:
-        connection.execute(f"PRAGMA journal_mode = {wanted}")
+    connection.execute(f"PRAGMA busy_timeout = {patience_seconds * 1000}")
+    # The journal mode is left as the file has it. A host and its containers may have different versions of SQLite.
     # secure_delete: a passage that has been read and erased must not linger in free pages.
     for pragma in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
         connection.execute(f"PRAGMA {pragma}")

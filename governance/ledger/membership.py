@@ -8,14 +8,15 @@ from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+from governance.config import last_good
 from governance.config.fleet import Fleet
-from governance.config.fleet_file import load_fleet
+from governance.config.fleet_file import load_fleet, parse_fleet, read_fleet_text
 from governance.config.home import Home
 from governance.config.nodes import MAIN, of_node
 from governance.config.reading import read_config_text
 from governance.config.settings import Settings, load_settings
 from governance.errors import ConfigError
-from governance.ledger import key_values, known_agents, process_heartbeats
+from governance.ledger import incidents, key_values, known_agents, process_heartbeats
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.opening import open_ledger
 from governance.text.redaction import redact
@@ -23,6 +24,7 @@ from governance.text.redaction import redact
 COPY_HEADER = (
     "# A copy, kept current by Countersign. Edit fleet.yaml on the main node instead.\n"
 )
+BAD_CONFIGURATION = "bad_configuration"
 _PUBLISHED = "published"
 _RELEASE = version("countersign-fleet")
 
@@ -45,8 +47,13 @@ def open_node(
     ledger: Ledger | None = None,
     check: Callable[[Fleet, Path], None] = lambda fleet, path: None,
     back_up: Callable[[Ledger], object] | None = None,
+    *,
+    falls_back: bool = False,
 ) -> tuple[Settings, Fleet, Ledger]:
-    """`check` may refuse the fleet, before it is published. `back_up` is called before a migration."""
+    """`check` may refuse the fleet, before it is published. `back_up` is called before a migration.
+
+    With `falls_back`, the last good fleet.yaml stands in for a wrong one, and an incident says so.
+    """
     settings = load_settings(home)
     if settings.node != MAIN:
         settings, fleet, ledger = _open_worker(
@@ -54,30 +61,59 @@ def open_node(
         )
         check(fleet, home.fleet_file)
         return settings, fleet, ledger
-    text = ""
-    if settings.database_url and home.fleet_file.exists():
-        text = read_config_text(home.fleet_file)
-    if text.startswith(COPY_HEADER):
+    problem = None
+    try:
+        text, fleet = _main_fleet(home, settings, check)
+    except ConfigError as error:
+        fallback = last_good.load(home)
+        if not falls_back or fallback is None or _is_copy(home):
+            raise
+        fleet = fallback
+        problem = error
+    home.prepare()
+    ledger = ledger or open_ledger(home, settings.database_url, before_upgrade=back_up)
+    if settings.database_url:
+        take_name(home, ledger, MAIN)
+    if problem:
+        with ledger.write() as tx:
+            report_bad_configuration(tx, fleet, problem)
+        return settings, fleet, ledger
+    # otherwise a newer text may have been noted already
+    if read_config_text(home.fleet_file) == text:
+        last_good.keep(home, text)
+        known_agents.note(ledger, fleet)
+        if settings.database_url:
+            _publish(ledger, settings, fleet, text)
+    return settings, fleet, ledger
+
+
+def report_bad_configuration(tx: Tx, fleet: Fleet, error: ConfigError) -> None:
+    detail = f"The configuration is wrong, so I go on with the last good one.\n{error}"
+    symptom = fleet.own(BAD_CONFIGURATION)
+    incidents.report(tx, incidents.FLEET, symptom, fleet.on_node(detail), urgent=True)
+
+
+def _main_fleet(
+    home: Home, settings: Settings, check: Callable[[Fleet, Path], None]
+) -> tuple[str, Fleet]:
+    text = read_fleet_text(home.fleet_file)
+    if settings.database_url and text.startswith(COPY_HEADER):
         raise ConfigError(
             f"{home.fleet_file} is a worker node's copy, but COUNTERSIGN_NODE is not set. Set it, or delete the "
             "file's first line to make this the main node."
         )
-    fleet = load_fleet(home.fleet_file)
+    fleet = parse_fleet(text, home.fleet_file)
     check(fleet, home.fleet_file)
     if fleet.has_nodes and not settings.database_url:
         raise ConfigError(
             f"{home.fleet_file} names node {fleet.node_names[1]}, but a fleet of several machines needs its ledger "
             "in PostgreSQL. Set COUNTERSIGN_DATABASE_URL, or leave `node` out."
         )
-    home.prepare()
-    ledger = ledger or open_ledger(home, settings.database_url, before_upgrade=back_up)
-    if settings.database_url:
-        take_name(home, ledger, MAIN)
-        # otherwise what was checked may be another text
-        if read_config_text(home.fleet_file) == text:
-            _publish(ledger, settings, fleet, text)
-    known_agents.note(ledger, fleet)
-    return settings, fleet, ledger
+    return text, fleet
+
+
+def _is_copy(home: Home) -> bool:
+    return (home.root / "fleet.copied").exists()
 
 
 def shared_ledger(

@@ -18,6 +18,9 @@ MAX_UTF16_UNITS = 4096
 MAX_BUTTON_BYTES = 64  # of the phrase that a tap stands for
 # with a chat's id, the key that stores how far delivery has got there
 SENDING = "sending:"
+_NEIGHBOURS = 100  # the parts of one message are no further apart than this
+ALERT = "incident:"  # the keys of alerts begin so
+ALL_CLEAR = f"{ALERT}over"
 _WORK = Prepared(
     sa.select(
         sa.exists().where(
@@ -240,22 +243,90 @@ def address(tx: Tx, operators: Collection[int]) -> None:
         tx.change(outbox.delete().where(outbox.c.id == row["id"]))
 
 
-def next_due(tx: Tx) -> Row | None:
-    """The oldest message that may go. One that is being retried holds back the later ones of its chat."""
-    retrying = sa.select(outbox.c.chat_id).where(
-        outbox.c.state == "queued", outbox.c.attempts > 0, outbox.c.not_before > tx.now
+def next_due(tx: Tx, uploading: Collection[int] = ()) -> Row | None:
+    """The rest of a message that has begun goes first, then answers, then urgent alerts, and then the oldest.
+
+    A text that is being retried holds back those of its chat that are no more urgent. A file that is being retried,
+    or is among the rows that are `uploading`, holds back only the rest of its own message.
+    """
+    queued = (outbox.c.state == "queued") & outbox.c.chat_id.is_not(None)
+    awaits_retry = (outbox.c.attempts > 0) & (outbox.c.not_before > tx.now)
+    is_held = awaits_retry | outbox.c.id.in_(list(uploading))
+    is_free = [outbox.c.not_before <= tx.now, ~is_held]
+    urgency = _urgency()
+    for held in tx.rows(
+        sa.select(outbox, urgency.label("urgency")).where(queued, is_held)
+    ):
+        in_its_chat = outbox.c.chat_id == held["chat_id"]
+        if not held["document"]:
+            is_free.append(~(in_its_chat & (urgency >= held["urgency"])))
+        if held["whole_id"]:
+            is_its_rest = sa.func.coalesce(outbox.c.whole_id, 0) == held["whole_id"]
+            is_free.append(~(in_its_chat & is_its_rest))
+    query = outbox.select().where(queued, *is_free)
+    return tx.row(query.order_by(urgency, outbox.c.id).limit(1))
+
+
+def _urgency() -> sa.ColumnElement[int]:
+    before = outbox.alias("before")
+    follows_a_sent_part = sa.exists().where(
+        before.c.whole_id == outbox.c.whole_id,
+        before.c.chat_id == outbox.c.chat_id,
+        before.c.state == "sent",
+        before.c.id.between(outbox.c.id - _NEIGHBOURS, outbox.c.id),
     )
-    return tx.row(
-        outbox.select()
-        .where(
-            outbox.c.state == "queued",
-            outbox.c.not_before <= tx.now,
-            outbox.c.chat_id.is_not(None),
-        )
-        .where(outbox.c.chat_id.not_in(retrying))
-        .order_by(outbox.c.id)
-        .limit(1)
+    is_alert = outbox.c.key.startswith(ALERT) & outbox.c.can_wait.is_not(True)
+    return sa.case(
+        (outbox.c.whole_id.is_not(None) & follows_a_sent_part, 0),
+        (outbox.c.prompted, 1),
+        (is_alert, 2),
+        else_=3,
     )
+
+
+def is_retrying(tx: Tx, chat_id: int) -> bool:
+    return bool(tx.count(outbox, _retried_in(chat_id)))
+
+
+def retry_now(tx: Tx, chat_id: int) -> None:
+    tx.change(outbox.update().where(_retried_in(chat_id)).values(not_before=tx.now))
+
+
+def _retried_in(chat_id: int) -> sa.ColumnElement[bool]:
+    is_queued = outbox.c.state == "queued"
+    return is_queued & (outbox.c.chat_id == chat_id) & (outbox.c.attempts > 0)
+
+
+def requeue_notices(tx: Tx, chat_id: int, most: int) -> None:
+    """The newest refused messages that nobody asked for. Cards and long messages are better made anew."""
+    refused = sa.select(outbox.c.id).where(
+        outbox.c.state == "failed",
+        outbox.c.chat_id == chat_id,
+        outbox.c.card_of.is_(None),
+        outbox.c.whole_id.is_(None),
+        ~outbox.c.prompted,
+    )
+    for row_id in tx.values(refused.order_by(outbox.c.id.desc()).limit(most)):
+        _set(tx, row_id, state="queued", attempts=0, not_before=tx.now)
+
+
+def has_card(tx: Tx, chat_id: int, name: str) -> bool:
+    """Whether that chat has the card, or will get it."""
+    is_theirs = (outbox.c.chat_id == chat_id) | outbox.c.chat_id.is_(None)
+    is_there = (outbox.c.state == "queued") | outbox.c.message_id.is_not(None)
+    return bool(tx.count(outbox, outbox.c.card_of == name, is_theirs, is_there))
+
+
+def forget_message_ids(tx: Tx) -> None:
+    sent = outbox.update().where(outbox.c.state == "sent")
+    tx.change(sent.values(message_id=None, stale=False))
+    for key in key_values.under(tx, SENDING):
+        key_values.drop(tx, key)
+
+
+def message_ids_among(tx: Tx, chat_id: int, numbers: Collection[int]) -> list[int]:
+    known = (outbox.c.chat_id == chat_id, outbox.c.message_id.in_(numbers))
+    return tx.values(sa.select(outbox.c.message_id).where(*known))
 
 
 def mark_sent(tx: Tx, row_id: int, message_id: int) -> None:
@@ -279,15 +350,17 @@ def mark_failed(tx: Tx, row: Row) -> None:
 
 
 def mark_cards_stale(tx: Tx, proposal_id: str) -> None:
-    tx.change(outbox.update().where(outbox.c.card_of == proposal_id).values(stale=True))
+    can_be_edited = (outbox.c.state != "sent") | outbox.c.message_id.is_not(None)
+    cards = outbox.update().where(outbox.c.card_of == proposal_id, can_be_edited)
+    tx.change(cards.values(stale=True))
 
 
-def stale_cards(tx: Tx) -> Sequence[Row]:
+def stale_cards(tx: Tx, limit: int) -> Sequence[Row]:
     return tx.rows(
         outbox.select()
         .where(outbox.c.stale == sa.true(), outbox.c.state == "sent")
         .order_by(outbox.c.id)
-        .limit(50)
+        .limit(limit)
     )
 
 

@@ -1,5 +1,6 @@
 """PostgreSQL as the ledger, made to keep the promises that the rest of the code has from SQLite."""
 
+from functools import partial
 from typing import Any
 
 import psycopg
@@ -15,7 +16,7 @@ from governance.errors import ConfigError
 
 # A machine that vanishes in the middle of a write must not keep the lock from all the others.
 ABANDONED_WRITE_SECONDS = 45
-_LOCK_WAIT_SECONDS = 90
+_PATIENCE_FACTOR = 3  # so that an ordinary writer outwaits such a machine
 _WRITE_LOCK = 0x43534C47
 _CONNECTION = {
     "connect_timeout": "5",
@@ -28,7 +29,7 @@ _CONNECTION = {
 }
 
 
-def create_engine(url: sa.URL, **options: Any) -> sa.Engine:
+def create_engine(url: sa.URL, patience_seconds: int, **options: Any) -> sa.Engine:
     engine = sa.create_engine(
         url.set(
             drivername="postgresql+countersign", query={**_CONNECTION, **url.query}
@@ -41,7 +42,9 @@ def create_engine(url: sa.URL, **options: Any) -> sa.Engine:
         max_overflow=-1,
         **options,
     )
-    sa.event.listen(engine, "connect", _configure)
+    sa.event.listen(
+        engine, "connect", partial(_configure, _PATIENCE_FACTOR * patience_seconds)
+    )
     return engine
 
 
@@ -91,7 +94,9 @@ class _Number(Loader):
         return float(text)
 
 
-def _configure(connection: psycopg.Connection[Any], _: object) -> None:
+def _configure(
+    lock_wait_seconds: int, connection: psycopg.Connection[Any], _: object
+) -> None:
     if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
         connection.close()
         raise ConfigError(
@@ -99,7 +104,7 @@ def _configure(connection: psycopg.Connection[Any], _: object) -> None:
         )
     connection.adapters.register_dumper(str, _Text)
     connection.adapters.register_loader("numeric", _Number)
-    connection.execute(f"SET lock_timeout = '{_LOCK_WAIT_SECONDS}s'")
+    connection.execute(f"SET lock_timeout = '{lock_wait_seconds}s'")
     connection.commit()
 
 

@@ -1,8 +1,12 @@
-"""Names a process so that its death can be told from a reused process id."""
+"""Names a process so that its death can be told from a reused process id.
+
+Neither a new host name nor a step of the clock changes such a name.
+"""
 
 import hashlib
 import os
 import socket
+import subprocess
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -12,49 +16,62 @@ import psutil
 
 def identify(pid: int | None = None) -> str:
     process = psutil.Process(pid)
-    return f"{_machine()} {process.pid} {_started(process):.2f}"
+    return f"{_machine()} {process.pid} {started(process):.2f}"
 
 
 def find(owner: str) -> psutil.Process | None:
     """The process, if it runs on this machine and is still the one that was named."""
-    machine, pid, started = owner.rsplit(" ", 2)
+    machine, pid, began = owner.rsplit(" ", 2)
     with suppress(psutil.Error):
         process = psutil.Process(int(pid))
-        same = machine == _machine() and abs(_started(process) - float(started)) < 1.5
+        same = _is_this_machine(machine) and abs(started(process) - float(began)) < 1.5
         if same and process.status() != psutil.STATUS_ZOMBIE:
             return process
     return None
 
 
 def is_alive(owner: str) -> bool | None:
-    """None for a process on another machine or in another container, where only a heartbeat can tell."""
-    machine = owner.rsplit(" ", 2)[0]
-    if machine != _machine():
+    """None for a process of another machine, container or boot, where only a heartbeat can tell."""
+    if not _is_this_machine(owner.rsplit(" ", 2)[0]):
         return None
     return find(owner) is not None
 
 
-def _started(process: psutil.Process) -> float:
-    # Linux derives the start time from the wall clock, which can be set. Time since boot cannot.
-    if psutil.LINUX:
-        return process.create_time() - psutil.boot_time()
-    return process.create_time()
+def started(process: psutil.Process) -> float:
+    """The kernel's own figure. psutil's public one moves whenever the clock is set."""
+    return float(process._proc.create_time(monotonic=True))  # type: ignore[attr-defined]
+
+
+def _is_this_machine(machine: str) -> bool:
+    return machine == _machine() or machine == _machine_in_earlier_releases()
 
 
 def _machine() -> str:
-    with suppress(OSError):
-        return f"{socket.gethostname()}{_installation()}/{os.stat('/proc/self/ns/pid').st_ino}"
-    return socket.gethostname()
+    return _boot() + _namespace()
 
 
 @cache
-def _installation() -> str:
-    """Two machines may well have one host name, and every Linux gives its first namespace the same number."""
+def _boot() -> str:
+    """The id of this boot. Machines that were cloned from one image share every other id."""
     with suppress(OSError):
-        return (
-            "."
-            + hashlib.sha256(
-                b"countersign" + Path("/etc/machine-id").read_bytes()
-            ).hexdigest()[:8]
-        )
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    with suppress(OSError, subprocess.SubprocessError):
+        command = ["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"]
+        return subprocess.check_output(command, text=True, timeout=5).strip()
+    return socket.gethostname()
+
+
+def _namespace() -> str:
+    """Containers share a boot, and each has process ids of its own."""
+    with suppress(OSError):
+        return f"/{os.stat('/proc/self/ns/pid').st_ino}"
     return ""
+
+
+def _machine_in_earlier_releases() -> str:
+    """So that `down` finds a stack that was started before an upgrade."""
+    name = socket.gethostname()
+    with suppress(OSError):
+        installation = b"countersign" + Path("/etc/machine-id").read_bytes()
+        name += "." + hashlib.sha256(installation).hexdigest()[:8]
+    return name + _namespace()

@@ -9,6 +9,8 @@ from urllib.parse import quote
 
 import sqlalchemy as sa
 
+from governance.backups import searching
+from governance.backups.store import Backups
 from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.settings import Settings
@@ -108,11 +110,25 @@ class Purge:
                 yield f"The files, history and logs of node {node}: run the same purge there"
         if self.fleet.models.provider != "none":
             yield f"Whatever was sent to the model provider ({self.fleet.models.provider})"
-        backups = self.fleet.backup.folder or self.home.root / "backups"
-        yield f"Backups, such as those in {backups}"
+        yield from self._in_backups()
         for path in sorted(self.home.root.glob("*-replaced-*")):
-            yield f"{path}, which a restore set aside"
+            yield f"{path}, which was set aside"
         yield "The disk's own free space"
+
+    def _in_backups(self) -> Iterator[str]:
+        backups = Backups(self.home, self.fleet.backup)
+        pattern = re.compile(self._pattern.encode())
+        holding = 0
+        for backup in backups.find():
+            try:
+                if searching.holds(self.home, backup.path, pattern):
+                    holding += 1
+                    yield f"The backup {backup.path} holds it"
+            except CountersignError:
+                yield f"The backup {backup.path} could not be searched"
+        if holding:
+            yield "To replace those backups, run `countersign backup`, and then delete them"
+        yield f"Backups that you keep outside {backups.folder}"
 
     def _in_ledger(self, tx: Tx) -> None:
         copies = attachment_transfer.fetch_all(tx, self.home)

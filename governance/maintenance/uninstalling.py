@@ -32,8 +32,8 @@ _OWN_PATTERNS += [
     *(f"{name}-replaced-[0-9]*" for name in ("ledger", "fleet", "history")),
 ]
 _OWN_PATTERNS += (
-    "backups chroma hooks locks logs pictures run scoped turns "
-    "node.id frozen.json fleet.copied fleet.set-aside-*.yaml"
+    "backups chroma chroma.old hooks locks logs pictures run scoped turns "
+    "operators.json ledger.damaged fleet.last-good.yaml node.id frozen.json fleet.copied fleet.set-aside-*.yaml"
 ).split()
 
 

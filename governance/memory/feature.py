@@ -16,6 +16,7 @@ from governance.memory import (
     memory_views,
     phrases,
     records,
+    usage,
 )
 from governance.memory.kind import MemoryKind
 from governance.text.normalise import plural
@@ -66,6 +67,7 @@ FEATURE = Feature(
     kinds=[MemoryKind],
     phrases=[*phrases.PHRASES, *forget_phrases.PHRASES],
     digest=[memory_views.digest_items],
+    retention=[usage.prune],
     doctor=[check_index, check_sources],
     ids={records.PREFIX: editing.act_on_memory, _HANDOFF_PREFIX: editing.act_on_memory},
 )

@@ -1,4 +1,7 @@
-"""Brings Chroma into line with the ledger: a collection per scope, holding each live memory."""
+"""Brings Chroma into line with the ledger: a collection per scope, holding each live memory's id and vector.
+
+It gets no text, because any user of this machine can ask Chroma.
+"""
 
 import time
 from collections.abc import Callable
@@ -8,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
+from governance.errors import LedgerUnreachable
 from governance.ledger import incidents, jobs, key_values
 from governance.ledger.database import Ledger
 from governance.ledger.incidents import FLEET
@@ -15,7 +19,7 @@ from governance.ledger.jobs import Receipt
 from governance.ledger.schema import memory
 from governance.memory import embedder, records, vectors
 from governance.memory.embedder import Embedder, EmbedderUnavailable
-from governance.memory.records import INDEX_JOB, Memory
+from governance.memory.records import INDEX_JOB
 from governance.stack import chroma
 from governance.stack.chroma import collection_name
 
@@ -23,6 +27,8 @@ if TYPE_CHECKING:
     from chromadb.api import ClientAPI
     from chromadb.api.models.Collection import Collection
 
+DAMAGED = "index_damaged"  # the key of a note that Chroma answers with errors
+_HOLDS_NO_TEXT = "index_holds_no_text"
 _BATCH = 500
 _PAGE = 5000
 _THOROUGH_SECONDS = 86_400
@@ -54,15 +60,25 @@ class Indexer:
             return self._receipt
         if self._url is None or not chroma.answers(self._url):
             return {**self._receipt, "waiting": "Chroma is not running"}
+        with self._ledger.read() as tx:
+            # An earlier release stored the texts too.
+            afresh = afresh or not key_values.get(tx, _HOLDS_NO_TEXT)
+        problem = self._embed_missing()
         try:
-            problem = self._embed_missing()
             self._align_scopes(self._url, scopes, home_id, afresh=afresh)
+        except LedgerUnreachable:
+            raise
         except Exception as error:
             # Chroma's client raises httpx's errors and builtins as well as its own
-            problem = f"Chroma failed ({error!r:.120}). `countersign memory rebuild` repairs a damaged index"
+            problem = f"Chroma failed ({error!r:.120})"
+            outcome = DAMAGED if chroma.answers(self._url) else None
+        else:
+            outcome = _HOLDS_NO_TEXT
 
         with self._ledger.write() as tx:
             key_values.put(tx, "indexed_counts", self._counts)
+            if outcome:
+                key_values.put(tx, outcome, True)
             if problem:
                 detail = f"Rules still apply and recall goes on by keyword, but indexing waits: {problem}."
                 incidents.report(tx, FLEET, "indexing_waits", detail, urgent=False)
@@ -195,31 +211,15 @@ class Indexer:
         while True:
             with self._ledger.read() as tx:
                 packed = vectors.waiting(tx, self._model, scope, _BATCH)
-                batch = records.find(tx, memory.c.id.in_(packed))
-            if not batch:
+            if not packed:
                 return
-            collection.upsert(
-                ids=[record.id for record in batch],
-                embeddings=vectors.matrix([packed[record.id] for record in batch]),
-                documents=[record.text for record in batch],
-                metadatas=[_metadata(record) for record in batch],
-            )
+            embeddings = vectors.matrix(list(packed.values()))
+            collection.upsert(ids=list(packed), embeddings=embeddings)
             with self._ledger.write() as tx:
                 vectors.mark(tx, list(packed), in_chroma=True)
-            self._receipt["added"] += len(batch)
+            self._receipt["added"] += len(packed)
             if self._advance:
-                self._advance(len(batch))
-
-
-def _metadata(record: Memory) -> dict[str, str | float]:
-    own = {
-        "kind": record.kind,
-        "layer": record.layer,
-        "scope": record.scope,
-        "trust": record.trust,
-    }
-    known = {name: value for name, value in record.provenance.items() if value}
-    return {**known, **own, "observed_at": record.observed_at}
+                self._advance(len(packed))
 
 
 def _model_of(collection: "Collection") -> object:

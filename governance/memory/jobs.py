@@ -3,21 +3,19 @@
 from dataclasses import replace
 
 from governance.app import App
-from governance.errors import CountersignError, NotYet
+from governance.errors import CountersignError
 from governance.extension.jobs import Daily, Every, Jobs, RunSummary
 from governance.ledger import outbox
 from governance.ledger.jobs import Job, Receipt
-from governance.memory import consolidator, embedder, index, memory_views
+from governance.memory import consolidator, embedder, memory_views, repairing
 from governance.memory.permissions import Caller
 from governance.memory.records import INDEX_JOB
-from governance.memory.services import chroma_url, get_recall
+from governance.memory.services import get_recall
 from governance.review.requests import PHONE
-from governance.stack import chroma
 
 JOBS = Jobs()
 ANSWER_JOB = "recall"
 _HITS_ON_THE_PHONE = 5
-_CHROMA_START_SECONDS = 60
 
 
 def _summarise_consolidation(summary: RunSummary, job: Job) -> None:
@@ -32,14 +30,7 @@ def _summarise_consolidation(summary: RunSummary, job: Job) -> None:
     after_command=lambda settings: bool(settings.chroma_url),
 )
 def update_index(app: App, job: Job) -> Receipt:
-    url = chroma_url(app)
-    is_young = app.ledger.clock() - job.created_at < _CHROMA_START_SECONDS
-    if url and is_young and not job.attended and not chroma.answers(url):
-        raise NotYet("Chroma may still be starting", 2)
-    with app.home.lock("index"):
-        return index.Indexer(app.ledger, url, app.settings.embedding_model).run(
-            thorough=job.attended
-        )
+    return repairing.update(app, job)
 
 
 @JOBS.add(

@@ -11,11 +11,11 @@ from filelock import Timeout
 from governance.config.home import Home
 from governance.config.settings import Settings
 from governance.errors import CountersignError
-from governance.ledger import process_identity
+from governance.ledger import key_values, process_identity
 from governance.ledger.database import Ledger
 from governance.ledger.jobs import Receipt
 from governance.memory import records, vectors
-from governance.memory.index import Indexer
+from governance.memory.index import DAMAGED, Indexer
 from governance.stack import chroma, endpoints
 
 _RESTART_SECONDS = 60
@@ -32,13 +32,22 @@ def rebuild(
         with ledger.write() as tx:
             records.reset_keywords(tx)
             vectors.mark(tx, None, in_chroma=False)
+            key_values.drop(tx, DAMAGED)
             records.queue_indexing(tx)
         places = endpoints.current(home, settings)
-        if not settings.chroma_url:
+        if not settings.chroma_url or runs_own_chroma(home):
             _wipe(home, places)
         return Indexer(
             ledger, places.chroma_url, settings.embedding_model, advance
         ).run(afresh=True)
+
+
+def runs_own_chroma(home: Home) -> bool:
+    """Whether `up` has started one. It gives its parts the address as if that were configured."""
+    started = endpoints.last_started(home)
+    if started is None or not started.chroma_url or not started.supervisor:
+        return False
+    return bool(process_identity.is_alive(started.supervisor))
 
 
 def _wipe(home: Home, places: endpoints.Endpoints) -> None:
@@ -54,19 +63,15 @@ def _wipe(home: Home, places: endpoints.Endpoints) -> None:
             raise CountersignError(
                 "The stack is starting or stopping. Try again in a moment."
             ) from None
-    supervisor.suspend()  # or it could start another Chroma on the old files
-    try:
+    with suppress(psutil.NoSuchProcess):
         for child in supervisor.children():
-            with suppress(psutil.NoSuchProcess):
-                if any(
-                    "chromadb_rust_bindings" in argument for argument in child.cmdline()
-                ):
-                    child.kill()
-                    while child.status() != psutil.STATUS_ZOMBIE:
-                        time.sleep(0.01)
-        shutil.rmtree(home.root / "chroma", ignore_errors=True)
-    finally:
-        supervisor.resume()
+            _kill_if_chroma(child)
+    # At once, before supervisord has started the next one.
+    aside = home.root / "chroma.old"
+    shutil.rmtree(aside, ignore_errors=True)
+    with suppress(FileNotFoundError):
+        (home.root / "chroma").rename(aside)
+    shutil.rmtree(aside, ignore_errors=True)
     deadline = time.monotonic() + _RESTART_SECONDS
     while not chroma.answers(places.chroma_url or ""):
         if time.monotonic() > deadline:
@@ -74,3 +79,11 @@ def _wipe(home: Home, places: endpoints.Endpoints) -> None:
                 "Chroma did not start again. See `countersign logs chroma`."
             )
         time.sleep(0.2)
+
+
+def _kill_if_chroma(process: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        if any("chromadb_rust_bindings" in argument for argument in process.cmdline()):
+            process.kill()
+            while process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.01)

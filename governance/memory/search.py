@@ -10,13 +10,14 @@ from governance.ledger import key_values
 from governance.ledger.database import Ledger
 from governance.memory import embedder, ranking, records, terms, vectors
 from governance.memory.embedder import EmbedderUnavailable
+from governance.memory.index import DAMAGED
 from governance.memory.keywords import Query
 from governance.memory.permissions import Caller
 from governance.memory.pool import CandidatePool
 from governance.memory.records import Memory
 from governance.memory.vectors import Vector
 from governance.stack import chroma
-from governance.stack.chroma import ChromaUnavailable, NoCollection
+from governance.stack.chroma import ChromaUnavailable, IndexDamaged, NoCollection
 
 _DEPTH = 30
 _DEPTH_UNASKED = 120  # most of what is found may be too cold to inject
@@ -185,9 +186,16 @@ class Search:
             problem = str(error)
             if isinstance(error, NoCollection):
                 self._ask_for_repair()
+            elif isinstance(error, IndexDamaged):
+                self._ask_for_rebuild()
         if not model.can_read(written):
             return None, [], problem
         return vector, ids, problem
+
+    def _ask_for_rebuild(self) -> None:
+        with self.ledger.write() as tx:
+            key_values.put(tx, DAMAGED, True)
+            records.queue_indexing(tx)
 
     def _ask_for_repair(self) -> None:
         with self.ledger.read() as tx:

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import sqlalchemy as sa
 
 from governance.errors import LedgerUnreachable
+from governance.extension.retention import Pruning
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.prepared import Prepared
 from governance.ledger.schema import active_day, memory
@@ -33,6 +34,19 @@ def note_active(tx: Tx, agent: str, moments: Iterable[float]) -> None:
     days = {int(moment // DAY) for moment in moments}
     rows = [{"agent": agent, "day": day} for day in days]
     tx.insert_new(active_day, *rows)
+
+
+def prune(pruning: Pruning) -> None:
+    """Keeps the days that decide a tier, however old they are."""
+    later = active_day.alias("later")
+    days_since = (
+        sa.select(sa.func.count())
+        .where(later.c.agent == active_day.c.agent, later.c.day > active_day.c.day)
+        .where(later.c.day <= int(pruning.now // DAY))
+        .scalar_subquery()
+    )
+    is_old = active_day.c.day < pruning.records_cutoff // DAY
+    pruning.delete(active_day, is_old & (days_since > TIERS["cold"]))
 
 
 @dataclass(frozen=True, slots=True)

@@ -110,9 +110,12 @@ class Reverter:
                 raise CountersignError(
                     f"the file is not the agent's own, so remove the link {link} instead"
                 )
+        history = self.versions.history
         if wanted and shown is None:
             files.make_folders(path.parent)
-        self.versions.history.change(path, edit, message)
+            if not path.exists() and history.was_executable(path):
+                files.create_executable(path)
+        history.change(path, edit, message)
         if wanted is None and path.exists() and not path.stat().st_size:
             path.unlink()
         return left

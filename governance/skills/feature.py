@@ -4,12 +4,14 @@ from governance.app import App
 from governance.extension.feature import Feature
 from governance.extension.jobs import Jobs, daily_if
 from governance.extension.phrases import END, FOR_AGENT, SHOW, Phrases
+from governance.extension.retention import Pruning
 from governance.history.commits import History
 from governance.learning.services import get_ingester
 from governance.ledger import outbox
 from governance.ledger.database import Tx
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.outbox import Message
+from governance.ledger.schema.evals import workflow as workflow_table
 from governance.review.requests import Request
 from governance.skills import harvester, installer
 from governance.skills.kind import SkillKind
@@ -76,10 +78,17 @@ def _harvest_report(agent: str, receipt: Receipt) -> str:
     return "\n".join(lines)
 
 
+def prune(pruning: Pruning) -> None:
+    """One that became a skill stays with it, so that it is not proposed again."""
+    is_old = workflow_table.c.at < pruning.records_cutoff
+    pruning.delete(workflow_table, is_old & workflow_table.c.proposal_id.is_(None))
+
+
 FEATURE = Feature(
     "skills",
     jobs=JOBS,
     kinds=[SkillKind],
     phrases=PHRASES,
+    retention=[prune],
     digest=[lambda app, tx, since: SkillKind(app).digest_items(tx, since)],
 )

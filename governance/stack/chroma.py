@@ -22,6 +22,7 @@ _COLLECTIONS = "/api/v2/tenants/default_tenant/databases/default_database/collec
 _SEARCH_SECONDS = 2
 _BACKOFF_SECONDS = 5
 _WRITE_SECONDS = 60
+_DAMAGED = "Chroma's index is damaged"
 
 
 class ChromaUnavailable(CountersignError):
@@ -29,6 +30,10 @@ class ChromaUnavailable(CountersignError):
 
 
 class NoCollection(ChromaUnavailable):
+    pass
+
+
+class IndexDamaged(ChromaUnavailable):
     pass
 
 
@@ -126,12 +131,14 @@ class Searcher:
                 return msgspec.json.decode(content, type=expected)
             if status in (400, 404):
                 raise NoCollection("Chroma has lost its index")
-            problem = "Chroma's index is damaged"
+            problem = _DAMAGED
         except ConnectionRefusedError:
             raise ChromaUnavailable("Chroma is not running") from None
         except (OSError, HTTPException, msgspec.DecodeError):
             problem = "Chroma does not answer"
         self._backoff[name] = (time.monotonic() + _BACKOFF_SECONDS, problem)
+        if problem == _DAMAGED:
+            raise IndexDamaged(problem)
         raise ChromaUnavailable(problem)
 
     def _exchange(self, path: str, body: bytes | None) -> tuple[int, bytes]:

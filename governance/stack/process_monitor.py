@@ -14,7 +14,8 @@ from governance import registration
 from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.settings import Settings
-from governance.ledger import incidents, key_values
+from governance.errors import LedgerUnreachable
+from governance.ledger import incidents, jobs, key_values
 from governance.ledger.database import Ledger
 from governance.ledger.incidents import FLEET, About
 from governance.stack import endpoints, health, supervisor
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 LOOK_SECONDS = 10
 # the key under which patrol notes each check of the sessions
 LAST_SESSION_CHECK = "last_round"
+_INDEX_JOB = "index"
 PART_DOWN = "part_down"
 BOT_DOWN = "bot_down"
 # supervisord is usually quicker, and a part that it has revived is no news
@@ -31,6 +33,7 @@ GRACE_SECONDS = 30
 START_SECONDS = 90
 HUNG_SECONDS = 120
 _PATROL_LATE_SECONDS = 600
+_SLOW_LEDGER_SECONDS = 5
 # a worker node never reports these
 _REPORTED_BY_MAIN = ("redis", "chroma", "scheduler", "worker-local")
 _WITHOUT = {
@@ -62,6 +65,11 @@ class ProcessMonitor:
     def look(
         self, ledger: Ledger, fleet: Fleet, home: Home, settings: Settings
     ) -> None:
+        if not self._is_ledger_usable(ledger):
+            # Every heartbeat is old now, through no fault of its part. The ledger has an alarm of its own.
+            self._down_since = {}
+            self._last_check_seen_at = self._uptime()
+            return
         states = self._states(ledger, fleet, home, settings)
         now = self._uptime()
         down_since = {}
@@ -79,6 +87,11 @@ class ProcessMonitor:
             symptom = fleet.own(BOT_DOWN)
         with ledger.read() as tx:
             is_open = incidents.find_open(tx, FLEET, symptom) is not None
+        if "chroma" in down_since and registration.is_on("memory"):
+            with (
+                ledger.write() as tx
+            ):  # it rebuilds a store that keeps Chroma from starting
+                jobs.add_unless_queued(tx, _INDEX_JOB)
         if down:
             advice = ""
             if down[0] != "patrol":  # it is no process, and has no log
@@ -101,6 +114,12 @@ class ProcessMonitor:
                     symptom,
                     fleet.on_node("Every part of Countersign is up again."),
                 )
+
+    def _is_ledger_usable(self, ledger: Ledger) -> bool:
+        began = time.monotonic()
+        with suppress(LedgerUnreachable), ledger.write():
+            return time.monotonic() - began < _SLOW_LEDGER_SECONDS
+        return False
 
     def _watches_only_the_bot(self, fleet: Fleet) -> bool:
         return fleet.is_main and not self._is_bot

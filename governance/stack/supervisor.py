@@ -50,7 +50,7 @@ def stop(home: Home) -> bool:
     supervisor = _find_supervisord(home)
     if supervisor:
         _end([supervisor], _STOP_SECONDS)
-    left = [process for process in psutil.process_iter() if _is_part_of(process, home)]
+    left = [process for process in psutil.process_iter() if is_part_of(process, home)]
     _end(left, 5)
     return bool(supervisor or left)
 
@@ -126,7 +126,7 @@ def _part_name(process: psutil.Process) -> str | None:
     return process.environ().get("SUPERVISOR_PROCESS_NAME")
 
 
-def _is_part_of(process: psutil.Process, home: Home) -> bool:
+def is_part_of(process: psutil.Process, home: Home) -> bool:
     try:
         if process.pid == os.getpid() or process.uids().real != os.getuid():
             return False
@@ -146,6 +146,7 @@ def _end(processes: list[psutil.Process], timeout_seconds: float) -> None:
     for process in processes:
         with suppress(psutil.Error):
             process.terminate()
+            process.resume()  # a stopped process would not act on that
     survivors = _wait_for_exit(processes, timeout_seconds)
     for process in survivors:
         with suppress(psutil.Error):

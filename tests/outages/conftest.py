@@ -1,0 +1,1 @@
+from tests.gates.conftest import client_of, scout  # noqa: F401

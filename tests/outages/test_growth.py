@@ -1,0 +1,49 @@
+"""No table grows for ever unless somebody has said why."""
+
+import re
+
+import sqlalchemy as sa
+
+from governance.ledger import key_values, schema
+from governance.memory import usage
+from tests.world import ROOT
+
+DAY = 86_400
+
+
+def test_the_manual_says_what_bounds_each_table():
+    page = (ROOT / "docs/reference/home-and-stack.md").read_text()
+    section = page.partition("## Retention")[2].partition("\n## ")[0]
+    named = set(re.findall(r"`(\w+)`", section))
+    assert set(schema.metadata.tables) - named == set()
+
+
+def test_old_rows_go_and_those_that_decide_something_stay(world):
+    (world.root / "scout/MEMORY.md").write_text("A note.\n")
+    (world.root / "scout/USER.md").write_text("Ann.\n")
+    world.run("run", "drift")
+    (world.root / "scout/MEMORY.md").unlink()
+    world.run("run", "drift")
+    world.run("pending")
+    world.run("keep", "C1")
+    ledger = world.open().ledger
+    with ledger.write() as tx:
+        long_ago = tx.now - 500 * DAY
+        usage.note_active(tx, "scout", [long_ago - day * DAY for day in range(50)])
+        for state in ("listed", "ignored"):
+            row = {"agent": "scout", "seen_at": long_ago, "state": state}
+            tx.insert(schema.ungated_tool, name=state, **row)
+        empty = {"occurrences": [], "outline": [], "outcome": "not worth it"}
+        tx.insert(schema.evals.workflow, agent="scout", at=long_ago, **empty)
+        key_values.put(tx, "purged:D9", True)
+    world.run("run", "retention")
+    with ledger.read() as tx:
+        assert tx.count(schema.active_day) == usage.TIERS["cold"] + 1
+        assert tx.values(sa.select(schema.ungated_tool.c.name)) == ["ignored"]
+        assert not tx.count(schema.evals.workflow)
+        assert not key_values.under(tx, "purged:")
+        (path,) = tx.values(sa.select(schema.patrol.watched_file.c.path))
+    assert path.endswith("USER.md")
+    world.run("revert", "C1")
+    world.run("run", "drift")
+    assert (world.root / "scout/MEMORY.md").exists() and world.pending() == []
