@@ -59,7 +59,12 @@ def test_cards_that_met_a_403_come_when_the_operator_is_back(
     else:
         phone.telegram.push({"my_chat_member": UNBLOCKED})
     phone.say("cost")
-    for text in ("D1 · scout", "is unknown", "It has stalled", "Still waiting: 1 draft"):
+    for text in (
+        "D1 · scout",
+        "is unknown",
+        "It has stalled",
+        "Still waiting: 1 draft",
+    ):
         assert len(phone.telegram.containing(text)) == 1, text
     assert not phone.telegram.containing("D2 · scout")
     phone.tap(phone.card("D1"), "Send")
@@ -126,7 +131,9 @@ def test_another_bot_edits_no_old_message_and_sends_what_waits(
         (True, False, None),
     ],
 )
-def test_an_outage_between_two_runs_is_told(world, phone, scout, was_stopped, waits, told):
+def test_an_outage_between_two_runs_is_told(
+    world, phone, scout, was_stopped, waits, told
+):
     if waits:
         scout.draft()
     phone.say("cost")

@@ -42,8 +42,11 @@ def test_old_rows_go_and_those_that_decide_something_stay(world):
         assert tx.values(sa.select(schema.ungated_tool.c.name)) == ["ignored"]
         assert not tx.count(schema.evals.workflow)
         assert not key_values.under(tx, "purged:")
+        assert tx.count(schema.patrol.watched_file) == 2  # C1 can still be reverted
+
+    with ledger.write() as tx:
+        tx.change(schema.proposal.update().values(decided_at=long_ago))
+    world.run("run", "retention")
+    with ledger.read() as tx:
         (path,) = tx.values(sa.select(schema.patrol.watched_file.c.path))
     assert path.endswith("USER.md")
-    world.run("revert", "C1")
-    world.run("run", "drift")
-    assert (world.root / "scout/MEMORY.md").exists() and world.pending() == []

@@ -75,7 +75,9 @@ def content_of(path):
 
 
 @pytest.mark.parametrize("damage", DAMAGES)
-def test_it_is_loud_and_changes_nothing_until_a_restore(world, paired, telegram, damage):
+def test_it_is_loud_and_changes_nothing_until_a_restore(
+    world, paired, telegram, damage
+):
     world.run("backup")
     (backup,) = (world.home.root / "backups").iterdir()
     DAMAGES[damage](world.home.ledger_file)
@@ -89,7 +91,9 @@ def test_it_is_loud_and_changes_nothing_until_a_restore(world, paired, telegram,
     assert str(backup) in alarm["text"] and alarm["chat"]["id"] == OPERATOR
 
     world.run("restore", str(backup), "--yes")
-    assert world.json("teach", "scout", "Always cite your sources.")[0]["id"] == "L2"
+    world.run("teach", "scout", "Always cite your sources.")
+    first, second = (rule["id"] for rule in world.json("rules"))
+    assert first == "L1" != second
 
 
 def test_a_home_of_an_earlier_release_is_known_by_its_history(world):

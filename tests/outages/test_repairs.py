@@ -47,7 +47,7 @@ def test_a_damaged_history_is_set_aside_and_the_lesson_is_finished(world, damage
     world.run("run", "drift")
     DAMAGES[damage](world)
     assert world.json("teach", "scout", "Always cite sources.")[0]["state"] == "done"
-    assert world.commits()[0] == "Apply L2 for scout"
+    assert world.commits()[-1] == "Apply L2 for scout"
     world.run("run", "drift")
     world.run("undo", "L1")
     assert RULE not in world.rule_file().read_text() and world.pending() == []
