@@ -7,16 +7,30 @@ from contextlib import suppress
 
 from filelock import Timeout
 from telegram import Bot
+from telegram.request import HTTPXRequest
 
 from bot.service import Service
+from governance.config import proxies
 from governance.reloading import ReloadingApp
 
 _DRAIN_SECONDS = 4  # supervisord waits six
 
 
+def make_bot(api_url: str, token: str) -> Bot:
+    def connection() -> HTTPXRequest:
+        transport = proxies.async_transport(api_url)
+        return HTTPXRequest(httpx_kwargs={"transport": transport})
+
+    return Bot(
+        token,
+        base_url=f"{api_url}/bot",
+        request=connection(),
+        get_updates_request=connection(),
+    )
+
+
 async def serve(live: ReloadingApp, token: str) -> None:
-    api_url = live.current().settings.telegram_api_url
-    service = Service(live, Bot(token, base_url=f"{api_url}/bot"))
+    service = Service(live, make_bot(live.current().settings.telegram_api_url, token))
     running = asyncio.ensure_future(service.run())
     stop_asked = asyncio.Event()
     running.add_done_callback(lambda _: stop_asked.set())
@@ -39,6 +53,8 @@ def main() -> None:
     if token is None:
         print("COUNTERSIGN_TELEGRAM_TOKEN is not set, so there is no bot to run.")
         return
+    if problem := proxies.problem(app.settings.telegram_api_url):
+        raise SystemExit(f"{problem}.")
     live.watch_the_ledger()
     try:
         with app.home.lock("bot", timeout_seconds=2):

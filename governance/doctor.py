@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 
 from governance.app import App
+from governance.config import proxies
 from governance.config.nodes import MAIN, of_node
 from governance.config.settings import Settings
 from governance.errors import CountersignError
@@ -40,8 +41,11 @@ def bot_username(settings: Settings) -> str:
 
     assert settings.telegram_token
     url = f"{settings.telegram_api_url}/bot{settings.telegram_token.get_secret_value()}/getMe"
+    if problem := proxies.problem(url):
+        raise CountersignError(problem)
     try:
-        response = httpx.post(url, timeout=10)
+        with proxies.client(url, timeout=10) as client:
+            response = client.post(url)
         if response.status_code in (401, 404):
             raise WrongToken("Telegram does not accept this token")
         return str(response.json()["result"]["username"])

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from governance.ledger import jobs
+from governance.ledger.schema import passage
 from tests.fakes.model import Failure, Raw
 
 RULE = "Never ship on a Friday."
@@ -274,3 +275,16 @@ def test_the_claude_programs_failures_are_not_taken_for_success(
     world.attempt("run", "reflector")
     assert [each["symptom"] for each in world.json("incidents")] == [symptom]
     assert "1 passage to reflect on" in world.run("status")
+
+
+@pytest.mark.parametrize(
+    "fields", [{"stop_reason": "refusal"}, {"api_error": "max_output_tokens"}]
+)
+def test_a_batch_that_the_claude_program_cannot_answer_is_set_apart(
+    world, claude, fields
+):
+    claude(lessons={"is_error": True, "result": "API Error", **fields})
+    world.attempt("run", "reflector")
+    with world.open().ledger.read() as tx:
+        assert [row["failures"] for row in tx.rows(passage.select())] == [1]
+    assert world.json("cost")["today"]["tokens"] == 300

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 
+from governance.config import proxies
 from governance.ledger import alerts, incidents, outbox
 from governance.review import operators
 from governance.stack.process_monitor import BOT_DOWN, ProcessMonitor
@@ -58,9 +59,16 @@ async def _send(
     """Without buttons, which nobody would answer. Sending does not fight with a poller."""
     from telegram import Bot, LinkPreviewOptions
     from telegram.error import TelegramError
+    from telegram.request import HTTPXRequest
 
+    if problem := proxies.problem(url):
+        log.warning("The bot is down, and Telegram cannot be told: %s", problem)
+        return None
+    request = HTTPXRequest(httpx_kwargs={"transport": proxies.async_transport(url)})
     try:
-        async with Bot(token, base_url=url) as bot:
+        async with Bot(
+            token, base_url=url, request=request, get_updates_request=request
+        ) as bot:
             plain = LinkPreviewOptions(is_disabled=True)
             message = await bot.send_message(
                 chat_id, text, disable_notification=silent, link_preview_options=plain

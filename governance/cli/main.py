@@ -158,7 +158,7 @@ COMMANDS = (
 # The first word of each command that has two, with its line in the help.
 GROUPS = {
     "agent": "Add, rename, move or remove an agent.",
-    "service": "Have systemd or launchd start the stack at boot, and revive it.",
+    "service": "Have systemd start the stack at boot, or launchd at login, and revive it.",
     "memory": "Import, export, list and rebuild memory.",
     "drill": "Prove that recovery and freshness contracts work, by breaking things on purpose.",
     "eval": "Measure a part of Countersign on labelled data.",

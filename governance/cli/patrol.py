@@ -207,11 +207,13 @@ def install() -> None:
     show(
         "\n  ".join(
             [
-                "To start it now and at every boot (after `countersign down`):",
+                f"To start it now and at every {unit.starts_at} (after `countersign down`):",
                 *unit.start,
             ]
         )
     )
+    if unit.caveat:
+        show(unit.caveat)
     # the unit sets the home itself
     names = [name for name in setting_names() if name != "COUNTERSIGN_HOME"]
     if outside := [name for name in names if os.environ.get(name)]:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from governance.config import proxies
 from governance.config.gates import Wake
 from governance.config.settings import PREFIX
 from governance.errors import CountersignError
@@ -103,13 +104,8 @@ def post(url: str, body: str) -> None:
     where = urlsplit(url).hostname  # the rest may hold a secret
     try:
         headers = {"Content-Type": "application/json"}
-        response = httpx.post(
-            url,
-            content=body,
-            headers=headers,
-            timeout=PATIENCE_SECONDS,
-            trust_env=False,
-        )
+        with proxies.client(url, timeout=PATIENCE_SECONDS) as client:
+            response = client.post(url, content=body, headers=headers)
     except httpx.ReadTimeout:
         # it has the message, and may answer only when its turn is over
         return

@@ -18,6 +18,7 @@ from xml.sax import SAXException
 
 import httpx
 
+from governance.config import proxies
 from governance.context.markup import words_of
 
 MAX_BYTES = 2_000_000
@@ -79,21 +80,21 @@ def _fetch(request: dict[str, Any]) -> tuple[bytes, httpx.Headers] | None:
         name: value for name, value in known.items() if value and value.isascii()
     }
     url = first = httpx.URL(request["url"])
-    with httpx.Client(
-        trust_env=False, timeout=request["seconds"], headers=headers
-    ) as client:
-        # by hand: httpx would read each redirect's body, whatever its size
-        for _ in range(_MAX_REDIRECTS + 1):
-            with client.stream("GET", url) as response:
-                if response.status_code == 304:
-                    return None
-                if response.is_success:
-                    return _body(response), response.headers
-                if not response.has_redirect_location:
-                    raise Unusable(f"it answered {response.status_code}")
-                url = url.join(response.headers["location"])
-            if url.host != first.host and not _is_public(url.host):
-                raise Unusable("it redirects to a private address")
+    # by hand: httpx would read each redirect's body, whatever its size
+    for _ in range(_MAX_REDIRECTS + 1):
+        with (
+            proxies.client(str(url), timeout=request["seconds"]) as client,
+            client.stream("GET", url, headers=headers) as response,
+        ):
+            if response.status_code == 304:
+                return None
+            if response.is_success:
+                return _body(response), response.headers
+            if not response.has_redirect_location:
+                raise Unusable(f"it answered {response.status_code}")
+            url = url.join(response.headers["location"])
+        if url.host != first.host and not _is_public(url):
+            raise Unusable("it redirects to a private address")
     raise Unusable("it redirects too often")
 
 
@@ -130,8 +131,13 @@ def _decodable(raw: bytes, is_cut: bool) -> bytes:
     return raw
 
 
-def _is_public(host: str) -> bool:
-    addresses = [address for *_, address in socket.getaddrinfo(host, None)]
+def _is_public(url: httpx.URL) -> bool:
+    try:
+        addresses = [address for *_, address in socket.getaddrinfo(url.host, None)]
+    except socket.gaierror:
+        if proxies.proxy_for(str(url)):  # only the proxy can look up outside names
+            return True
+        raise
     return all(ipaddress.ip_address(address[0]).is_global for address in addresses)
 
 

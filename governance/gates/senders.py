@@ -14,6 +14,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from governance.config import proxies
 from governance.config.gates import Sender, Smtp
 from governance.config.home import Home
 from governance.config.settings import PREFIX, Settings
@@ -169,11 +170,19 @@ def _by_webhook(
         "Countersign-Signature": f"sha256={signature.hexdigest()}",
     }
     try:
-        with httpx.stream(
-            "POST", url, content=body, headers=request_headers, timeout=timeout
-        ) as response:
+        with (
+            proxies.client(url, timeout=timeout) as client,
+            client.stream(
+                "POST", url, content=body, headers=request_headers
+            ) as response,
+        ):
             status = response.status_code
-    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.InvalidURL):
+    except (
+        httpx.ConnectError,
+        httpx.ConnectTimeout,
+        httpx.ProxyError,
+        httpx.InvalidURL,
+    ):
         raise NotSent("the webhook cannot be reached") from None
     except httpx.HTTPError as error:
         raise Uncertain(

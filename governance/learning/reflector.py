@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from governance.config.fleet import Fleet
-from governance.errors import CountersignError
+from governance.errors import CountersignError, NotYet
 from governance.hosts.sweep import SweepResult
 from governance.learning import (
     candidates,
@@ -27,13 +27,14 @@ from governance.learning.pages import Page
 from governance.learning.passages import Passage
 from governance.learning.remarks import Remark
 from governance.learning.rule_files import RuleFiles
-from governance.ledger import jobs, key_values
+from governance.ledger import incidents, jobs, key_values
 from governance.ledger.database import Ledger, Tx
+from governance.ledger.incidents import FLEET
 from governance.ledger.jobs import Job, Receipt
-from governance.models import budget
+from governance.models import budget, fitting
 from governance.models.budget import Amount
 from governance.models.gateway import Gateway
-from governance.models.protocol import Stopped, UnusableReply
+from governance.models.protocol import Stopped, TooLong, UnusableReply
 from governance.text.normalise import fingerprint, fold
 
 JOB = "reflector"
@@ -42,6 +43,7 @@ MAX_REPLY_TOKENS = 6000
 _MAX_CONSIDERED = 100  # of a reply that ignores the limit
 _MAX_DISCARDS_LISTED = 20
 _SMALLEST_PAGE_CHARS = 1500
+_SHORT_PAGES = "short_pages"
 
 
 class Reflector:
@@ -136,6 +138,8 @@ class Reflector:
                 tx, self._fleet, self._ingester.home, job.agent, noted
             )
             self._record(tx, job.agent, found, receipt)
+            if self._page_chars(tx) == self._fleet.models.reflector_input_chars:
+                incidents.resolve(tx, FLEET, _SHORT_PAGES)
             if len(reply.lessons) >= LESSONS_A_REPLY and (
                 receipt["candidates"] or receipt["restated"]
             ):
@@ -200,7 +204,7 @@ class Reflector:
             known = [candidate.rule for candidate in candidates.unsettled(tx, sharing)]
             known += [lesson.payload["rule"] for lesson in lessons.known(tx, sharing)]
             left = budget.left_for(tx, self._fleet, JOB, counting_calls_in_flight=False)
-        chars = self._fleet.models.reflector_input_chars
+            chars = self._page_chars(tx)
         while True:
             page = pages.compose(queued, new, groups, chars)
             prompt = prompts.reflector_prompt(page, known, self._fleet.schedule)
@@ -210,6 +214,29 @@ class Reflector:
             ):
                 return page, prompt
             chars //= 2
+
+    def _page_chars(self, tx: Tx) -> int:
+        models = self._fleet.models
+        shortened = fitting.page_chars(tx, models.reflector)
+        if shortened is None:
+            return models.reflector_input_chars
+        return min(shortened, models.reflector_input_chars)
+
+    def _shorten_pages(self, prompt: str) -> bool:
+        """Returns whether a shorter page is left to try."""
+        model = self._fleet.models.reflector
+        with self._ledger.write() as tx:
+            chars = min(self._page_chars(tx), len(prompt)) // 2
+            if chars < _SMALLEST_PAGE_CHARS:
+                return False
+            fitting.shorten_pages(tx, model, chars)
+            detail = (
+                f"{model} cannot read a whole page of transcripts, so it now gets {chars:,} characters at a time. "
+                "Nothing is lost. It would learn more with a larger context window "
+                "(for Ollama, set OLLAMA_CONTEXT_LENGTH) or rate limit."
+            )
+            incidents.report(tx, FLEET, _SHORT_PAGES, detail, urgent=False)
+        return True
 
     def worst_case(self, prompt_bytes: int) -> Amount:
         size = prompt_bytes + len(prompts.REFLECTOR_SYSTEM) + 100
@@ -230,7 +257,9 @@ class Reflector:
                 prompts.Reflection,
                 MAX_REPLY_TOKENS,
             )
-        except UnusableReply:
+        except UnusableReply as error:
+            if isinstance(error, TooLong) and self._shorten_pages(prompt):
+                raise NotYet("a shorter page follows", after_seconds=1) from None
             if job.is_last_attempt:
                 with self._ledger.write() as tx:
                     passages.note_failure(

@@ -15,6 +15,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from governance.config import proxies
 from governance.config.home import Home
 from governance.config.memory import KEY, Source
 from governance.config.settings import PREFIX
@@ -83,14 +84,13 @@ def _is_option_or_path(key: str) -> bool:
     return key.startswith("-") or key == "." or ".." in parts
 
 
-@cache
-def _client() -> "httpx.Client":
+@cache  # each new one loads the certificates
+def _client(proxy: str | None) -> "httpx.Client":
     import httpx
 
     # No kept connections: a source that has restarted would fail its next reading.
-    return httpx.Client(
-        trust_env=False, limits=httpx.Limits(max_keepalive_connections=0)
-    )
+    limits = httpx.Limits(max_keepalive_connections=0)
+    return httpx.Client(transport=httpx.HTTPTransport(proxy=proxy, limits=limits))
 
 
 def _over_http(source: Source, key: str) -> tuple[bytes, float | None]:
@@ -100,7 +100,7 @@ def _over_http(source: Source, key: str) -> tuple[bytes, float | None]:
     raw = b""
     deadline = time.monotonic() + source.timeout
     try:
-        with _client().stream(
+        with _client(proxies.proxy_for(url)).stream(
             "GET", url, timeout=source.timeout, headers={"Cache-Control": "no-cache"}
         ) as response:
             if not response.is_success:

@@ -4,10 +4,13 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from governance.config import proxies
 from governance.config.home import Home
 from governance.config.settings import Settings
 from governance.models.protocol import (
     CUT_OFF,
+    REFUSED,
+    Misconfigured,
     Provider,
     Question,
     Reply,
@@ -21,7 +24,7 @@ if TYPE_CHECKING:
     from anthropic import Anthropic
     from anthropic.types import Message, OutputConfigParam
 
-_DEFECTS = {"refusal": "the model refused", "max_tokens": CUT_OFF}
+_DEFECTS = {"refusal": REFUSED, "max_tokens": CUT_OFF}
 _THINKS_BY_DEFAULT = re.compile(r"claude-[a-z]+-[5-9]")
 
 
@@ -51,6 +54,9 @@ class AnthropicApi(Provider):
     def complete(self, request: Request) -> Reply:
         import anthropic  # over two seconds
 
+        if problem := proxies.problem(self._base_url):
+            raise Misconfigured(problem)
+        proxy = proxies.proxy_for(self._base_url)
         output: OutputConfigParam = {}
         if request.schema:
             output["format"] = {"type": "json_schema", "schema": request.schema}
@@ -59,7 +65,7 @@ class AnthropicApi(Provider):
             output["effort"] = "low"
         try:
             # Not messages.parse, which loses the usage of a reply that it cannot validate.
-            message = _client(self._key, self._base_url).messages.create(
+            message = _client(self._key, self._base_url, proxy).messages.create(
                 model=request.model,
                 max_tokens=request.max_tokens,
                 system=request.system,
@@ -76,7 +82,10 @@ class AnthropicApi(Provider):
         except anthropic.APITimeoutError:
             raise Unavailable("the provider timed out", maybe_billed=True) from None
         except anthropic.APIConnectionError as error:
-            never_sent = type(error.__cause__).__name__ == "ConnectError"
+            never_sent = type(error.__cause__).__name__ in (
+                "ConnectError",
+                "ProxyError",
+            )
             raise Unavailable(
                 f"{self._base_url} cannot be reached", maybe_billed=not never_sent
             ) from None
@@ -104,10 +113,16 @@ def _reply(message: "Message") -> Reply:
 
 # each new one loads the certificates and opens its own connection
 @lru_cache(maxsize=1)
-def _client(key: str, base_url: str) -> "Anthropic":
-    from anthropic import Anthropic
+def _client(key: str, base_url: str, proxy: str | None) -> "Anthropic":
+    from anthropic import Anthropic, DefaultHttpxClient
 
+    with proxies.ignored():
+        http_client = DefaultHttpxClient(proxy=proxy)
     # The ledger does the retrying: the SDK would sleep for as long as a server tells it to.
     return Anthropic(
-        api_key=key, base_url=base_url, max_retries=0, open_telemetry=False
+        api_key=key,
+        base_url=base_url,
+        max_retries=0,
+        open_telemetry=False,
+        http_client=http_client,
     )

@@ -11,10 +11,14 @@ from governance.config.home import Home
 from governance.config.settings import PREFIX, Settings
 from governance.errors import CountersignError
 from governance.models.protocol import (
+    CUT_OFF,
+    REFUSED,
+    WRONG_FORMAT,
     Misconfigured,
     Provider,
     Reply,
     Request,
+    TooLong,
     Unavailable,
     Usage,
     UsageLimit,
@@ -52,19 +56,26 @@ class ClaudeCli(Provider):
     def complete(self, request: Request) -> Reply:
         done = self._run(request)
         result = _parse(done.stdout)
+        usage = None
+        if isinstance(result.get("usage"), dict):
+            usage = Usage.from_anthropic(result["usage"])
+        # The program reports both as errors, in words that differ between its versions.
+        if result.get("stop_reason") == "refusal":
+            return Reply("", usage, REFUSED)
+        if result.get("api_error") == "max_output_tokens":
+            return Reply("", usage, CUT_OFF)
+        if result.get("subtype") == "error_max_structured_output_retries":
+            return Reply("", usage, WRONG_FORMAT)
         # subtype says "success" even then
         if done.returncode or result.get("is_error") or not result:
             raise _failure(
                 str(result.get("result") or done.stderr or done.stdout),
                 result.get("api_error_status"),
             )
-        usage = None
-        if isinstance(result.get("usage"), dict):
-            usage = Usage.from_anthropic(result["usage"])
         if request.schema is None:
             return Reply(str(result.get("result") or ""), usage)
         if result.get("structured_output") is None:
-            return Reply("", usage, "the reply was not in the format asked for")
+            return Reply("", usage, WRONG_FORMAT)
         return Reply(json.dumps(result["structured_output"]), usage)
 
     def _run(self, request: Request) -> subprocess.CompletedProcess[str]:
@@ -97,6 +108,8 @@ class ClaudeCli(Provider):
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(request.max_tokens),
             "CLAUDE_CODE_MAX_RETRIES": "0",
         }
+        if request.schema:  # reasoning counts toward the cap
+            environment["CLAUDE_CODE_EFFORT_LEVEL"] = "low"
         try:
             return subprocess.run(
                 command,
@@ -135,6 +148,8 @@ def _failure(detail: str, status: object) -> CountersignError:
         return UsageLimit(f"`claude` says: {detail}")
     if _NOT_LOGGED_IN.search(detail):
         return Misconfigured(f"`claude` says: {detail}. Run `claude` and log in")
+    if "prompt is too long" in detail.lower():
+        return TooLong(f"`claude` says: {detail}")
     if isinstance(status, int):
         return error_for_status(status, {}, detail)
     return Unavailable(f"`claude` failed: {detail or 'no output'}", maybe_billed=True)

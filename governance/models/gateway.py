@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -17,16 +17,19 @@ from governance.ledger import audit, incidents, key_values
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.incidents import FLEET
 from governance.ledger.jobs import Job
-from governance.models import budget, pause
+from governance.models import budget, fitting, pause
 from governance.models.budget import Amount, CapReached
 from governance.models.prices import cost_usd, price_of
 from governance.models.protocol import (
     CUT_OFF,
+    PROMPT_CUT,
+    WRONG_FORMAT,
     Misconfigured,
     Provider,
     Reply,
     Request,
     Stopped,
+    TooLong,
     Unavailable,
     UnusableReply,
     Usage,
@@ -40,6 +43,9 @@ PROVIDERS: registration.Registry[type[Provider]] = registration.PROVIDERS
 _FRAMING_TOKENS = 1500  # the schema, and what a provider adds around a prompt
 _LIMIT_PAUSE_SECONDS = 5 * 3600  # a subscription's window
 _FAILURE_REMEMBERED_SECONDS = 20 * 3600
+_LARGER_WINDOW = (
+    "Give the model a larger context window (for Ollama, set OLLAMA_CONTEXT_LENGTH)"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,7 +131,7 @@ class Gateway:
         )
         started = time.monotonic()
         reply, cost = self._call(job, request, added_tokens)
-        if reply.defect not in (None, CUT_OFF):  # a long answer is still an answer
+        if reply.defect and not _is_a_long_answer(request, reply):
             raise UnusableReply(str(reply.defect))
         return Said(redact(reply.text), cost, time.monotonic() - started)
 
@@ -134,25 +140,50 @@ class Gateway:
     ) -> tuple[Reply, Amount]:
         assert self.provider is not None
         size = len((request.system + request.prompt).encode()) + added_tokens
-        cost = self.worst_case(request.model, size, request.max_tokens)
         with self._ledger.write() as tx:
             if reason := pause.why_paused(tx):
                 raise Stopped(f"model work is paused ({reason})")
             if missing := self.provider.missing():
                 raise Misconfigured(missing)
+            room = self._affordable_room(tx, job, request, size)
+            request = replace(request, max_tokens=request.max_tokens + room)
+            cost = self.worst_case(request.model, size, request.max_tokens)
             call_id = budget.reserve(tx, self._fleet, job, request.model, cost)
         try:
             reply = self.provider.complete(request)
             if reply.usage:
                 cost = self.amount(request.model, reply.usage)
-            return reply, cost
         except CountersignError as error:
             if not (isinstance(error, Unavailable) and error.maybe_billed):
                 cost = Amount(0, 0)
+            if room and isinstance(error, TooLong | Misconfigured):
+                # Many servers refuse a cap above the model's own.
+                with self._ledger.write() as tx:
+                    fitting.narrow_room(tx, request.model)
+                raise UnusableReply(str(error)) from None
             raise
         finally:
             with self._ledger.write() as tx:
                 budget.settle(tx, call_id, cost)
+
+        if reply.defect == PROMPT_CUT:
+            raise TooLong(f"{PROMPT_CUT}. {_LARGER_WINDOW}")
+        if reply.defect == CUT_OFF and not _is_a_long_answer(request, reply):
+            with self._ledger.write() as tx:
+                fitting.widen_room(tx, request.model, room)
+        return reply, cost
+
+    def _affordable_room(self, tx: Tx, job: Job, request: Request, size: int) -> int:
+        """Tokens to add to the cap for a model that was cut off before, as far as today's budget goes."""
+        room = fitting.room(tx, request.model)
+        if not room:
+            return 0
+        left = budget.left_for(tx, self._fleet, job.name)
+        while room and not left.covers(
+            self.worst_case(request.model, size, request.max_tokens + room)
+        ):
+            room //= 2
+        return room
 
     def _note_failure(self, tx: Tx, job: Job, error: CountersignError) -> None:
         if isinstance(error, UsageLimit):
@@ -206,6 +237,12 @@ def strict_schema(shape: type[BaseModel]) -> dict[str, Any]:
     return schema
 
 
+def _is_a_long_answer(request: Request, reply: Reply) -> bool:
+    """Plain text that was cut off is still an answer, unless reasoning left no room for any."""
+    is_plain = request.schema is None
+    return is_plain and reply.defect == CUT_OFF and bool(reply.text.strip())
+
+
 def _marked(prompt: str) -> str:
     return f"{JOB_MARK}\n{redact(prompt)}\n{JOB_MARK.replace('<', '</')}"
 
@@ -218,7 +255,7 @@ def _validate(reply: Reply, shape: type[T]) -> T:
     try:
         return shape.model_validate(redact_values(json.loads(text)))
     except (ValueError, ValidationError, RecursionError):
-        raise UnusableReply("the reply was not in the format asked for") from None
+        raise UnusableReply(WRONG_FORMAT) from None
 
 
 def _task(job: Job) -> str:

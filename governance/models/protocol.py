@@ -14,14 +14,21 @@ from governance.errors import CountersignError, Retryable
 
 LONGEST_RETRY_SECONDS = 120
 CUT_OFF = "the reply was cut off"
-_QUOTA_WORDS = (
+REFUSED = "the model refused"
+WRONG_FORMAT = "the reply was not in the format asked for"
+PROMPT_CUT = "the server read only part of the prompt"
+# Error codes and phrases for an account that is used up. Not "billing" or "quota", which ordinary rate limits say too.
+_USED_UP = (
     "spend_limit",
     "usage limit",
     "usage_limit",
     "credit balance",
     "insufficient_quota",
-    "billing",
+    "billing_error",
+    "billing_hard_limit_reached",
+    "billing_not_active",
 )
+_TOO_LONG = ("too long", "too large", "context")
 
 
 class Unavailable(Retryable):
@@ -36,6 +43,10 @@ class Unavailable(Retryable):
 
 class UnusableReply(Retryable):
     """The model answered, but refused, was cut off, or ignored the format."""
+
+
+class TooLong(UnusableReply):
+    """The model cannot take this much at once."""
 
 
 class Misconfigured(CountersignError):
@@ -153,21 +164,19 @@ def error_for_status(
     if retry_after.replace(".", "", 1).isdigit():
         wait = float(retry_after)
     message = f"the provider answered {status}: {detail[:200]}"
-    if status == 402 or (
-        status < 500 and any(word in detail.lower() for word in _QUOTA_WORDS)
-    ):
+    said = detail.lower()
+    if status == 413:
+        return TooLong(message)
+    if status == 402 or (status < 500 and any(words in said for words in _USED_UP)):
         return UsageLimit(message, wait)
+    if status == 429 and "request too large" in said:  # for any minute's allowance
+        return TooLong(message)
     if status == 429 and wait > LONGEST_RETRY_SECONDS:
         return UsageLimit(message, wait)
     if status in (408, 409, 429) or status >= 500:
         return Unavailable(message, min(wait, LONGEST_RETRY_SECONDS))
-    if status == 413 or (
-        status == 400
-        and any(word in detail.lower() for word in ("too long", "context"))
-    ):
-        return UnusableReply(
-            f"{message}. Lower models.reflector_input_chars in fleet.yaml"
-        )
+    if status == 400 and any(words in said for words in _TOO_LONG):
+        return TooLong(message)
     if status in (401, 403):
         return Misconfigured(f"{message}. Check the API key in .env")
     return Misconfigured(f"{message}. Check the models section of fleet.yaml")

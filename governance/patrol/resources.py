@@ -17,7 +17,7 @@ from governance.ledger.jobs import Job, Receipt
 from governance.ledger.nodes import SHORT_OF_MEMORY
 from governance.ledger.outbox import Button
 from governance.models import pause
-from governance.patrol import auto_recovery, recoveries
+from governance.patrol import auto_recovery, memory_pressure, recoveries
 from governance.stack import supervisor
 from governance.text.normalise import clip, fold
 
@@ -81,6 +81,7 @@ class Resources:
         self._limits = fleet.supervision.resource_monitor
         self._own = fleet.own
         self._on_node = fleet.on_node
+        self._pressure: int | None = None
         self._there = "" if fleet.is_main else " there"
 
     def run(self, job: Job) -> Receipt:
@@ -88,8 +89,14 @@ class Resources:
         disk = fullest_disk(self._fleet, self._home)
         with self._ledger.read() as tx:
             before = key_values.get(tx, self._own("bands"), {"ram": 0, "disk": 0})
+        self._pressure = memory_pressure.band(self._limits.ram_bands)
+        ram_band = self._pressure
+        if ram_band is None:
+            ram_band = band(
+                ram, self._limits.ram_bands, before["ram"], HYSTERESIS["ram"]
+            )
         now = {
-            "ram": band(ram, self._limits.ram_bands, before["ram"], HYSTERESIS["ram"]),
+            "ram": ram_band,
             "disk": band(
                 disk.percent,
                 self._limits.disk_bands,
@@ -143,6 +150,8 @@ class Resources:
     ) -> None:
         was_critical = incidents.find_open(tx, FLEET, self._own(RAM_CRITICAL))
         news = f"Memory use is down to {percent:.0f}%."
+        if self._pressure is not None:
+            news = "Memory pressure has eased."
         if resumed:
             news += " Model work goes on."
         all_clear = self._on_node(news)
@@ -153,6 +162,8 @@ class Resources:
             incidents.resolve(tx, FLEET, symptom, all_clear)
             return
         advice = f"At {self._limits.ram_bands[1]:g}% I pause model work{self._there}."
+        if self._pressure is not None:
+            advice = f"If it turns critical, I pause model work{self._there}."
         if known := incidents.find_open(tx, FLEET, symptom):
             about = known.about
         elif was_critical:  # the all-clear has just said how much is in use
@@ -164,6 +175,9 @@ class Resources:
         )
 
     def _memory_in_use(self, percent: float) -> str:
+        if self._pressure is not None:
+            level = "critical" if self._pressure == _CRITICAL else "high"
+            return self._on_node(f"macOS reports {level} memory pressure.")
         return self._on_node(f"{percent:.0f}% of the machine's memory (RAM) is in use.")
 
     def _pause_model_work(self, tx: Tx) -> None:

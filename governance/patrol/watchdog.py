@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from governance.config import proxies
 from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.settings import Settings
@@ -196,7 +197,8 @@ def _send_ping(url: str) -> str | None:
     import httpx
 
     try:
-        response = httpx.get(url, timeout=_PING_SECONDS, follow_redirects=True)
+        with proxies.client(url, timeout=_PING_SECONDS) as client:
+            response = client.get(url, follow_redirects=True)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         return type(error).__name__
     return _status_problem(response.status_code)
@@ -222,10 +224,11 @@ async def _probe(gateway: WatchedGateway) -> str | None:
     import httpx
 
     try:
+        transport = proxies.async_transport(gateway.url)
         # One limit for the whole answer: a read timeout would let it trickle for ever.
         async with (
             asyncio.timeout(gateway.timeout),
-            httpx.AsyncClient(timeout=None, trust_env=False) as client,
+            httpx.AsyncClient(timeout=None, transport=transport) as client,
         ):
             async with client.stream("GET", gateway.url) as response:
                 async for _ in response.aiter_raw():

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from governance.config import proxies
 from governance.config.home import Home
 from governance.config.settings import Settings, load_settings
 from governance.errors import ConfigError
@@ -117,7 +118,8 @@ def _send(settings: Settings, chat_id: int, text: str) -> bool:
         "link_preview_options": '{"is_disabled": true}',
     }
     try:
-        return httpx.post(url, data=fields, timeout=10).is_success
+        with proxies.client(url, timeout=10) as client:
+            return client.post(url, data=fields).is_success
     except httpx.HTTPError as error:
         log.warning("The alarm could not be sent: %s", type(error).__name__)
         return False

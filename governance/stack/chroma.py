@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from governance.config import proxies
 from governance.errors import CountersignError
 
 if TYPE_CHECKING:
@@ -62,7 +63,10 @@ def connect(url: str) -> "ClientAPI":
     settings = Settings(_env_file=None, anonymized_telemetry=False)
     default_port = 443 if secure else 80
     port = parts.port or default_port
-    client = chromadb.HttpClient(parts.hostname or "", port, secure, settings=settings)
+    with proxies.ignored():  # searches go to it directly too
+        client = chromadb.HttpClient(
+            parts.hostname or "", port, secure, settings=settings
+        )
     client._server._session.timeout = _WRITE_SECONDS  # type: ignore[attr-defined]  # it has no setting for one
     return client
 

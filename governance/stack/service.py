@@ -1,4 +1,4 @@
-"""The systemd or launchd unit that starts the stack at boot, and revives it."""
+"""The systemd or launchd unit that starts the stack, and revives it."""
 
 import hashlib
 import os
@@ -8,14 +8,19 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from governance.config import proxies
 from governance.config.home import Home
 from governance.errors import CountersignError
 from governance.hosts import registry
 from governance.stack.programs import PYTHON
 
 _COMMAND = (*PYTHON, "-m", "governance.cli", "up")
-# These say where things are. Secrets belong in .env, since others may read a unit.
-_CARRIED = ("PATH", "TZ", "HF_HOME")
+# These say where things are. Secrets belong in .env.
+_CARRIED = ("PATH", "TZ", "HF_HOME", "SSL_CERT_FILE", *proxies.VARIABLES)
+_UNTIL_LOGIN = (
+    "After a restart, nothing runs until you log in. "
+    "On a Mac that is left alone, turn on automatic login, or set COUNTERSIGN_DEADMAN_URL to hear of it."
+)
 _SYSTEMD = """\
 [Unit]
 Description=Countersign
@@ -39,8 +44,10 @@ WantedBy=default.target
 class Unit:
     path: Path
     content: bytes
-    start: tuple[str, ...]  # what the operator runs to start it now, and at every boot
+    start: tuple[str, ...]  # what the operator runs to start it now, and from then on
     stop: str
+    starts_at: str = "boot"
+    caveat: str = ""
 
 
 def unit_for(home: Home, platform: str = sys.platform) -> Unit:
@@ -66,8 +73,9 @@ def unit_for(home: Home, platform: str = sys.platform) -> Unit:
 def install(home: Home, unit: Unit) -> None:
     home.folder("logs")
     unit.path.parent.mkdir(parents=True, exist_ok=True)
+    unit.path.touch()
+    unit.path.chmod(0o600)  # a proxy's URL may hold a password
     unit.path.write_bytes(unit.content)
-    unit.path.chmod(0o644)
 
 
 def _systemd(name: str, variables: dict[str, str]) -> Unit:
@@ -97,6 +105,8 @@ def _launchd(home: Home, name: str, variables: dict[str, str]) -> Unit:
         "ProgramArguments": list(_COMMAND),
         "EnvironmentVariables": variables,
         "RunAtLoad": True,
+        # Otherwise launchd throttles it, and hooks wait for its answers.
+        "ProcessType": "Interactive",
         "KeepAlive": {"SuccessfulExit": False},
         "ExitTimeOut": 60,
         "StandardOutPath": log,
@@ -105,7 +115,8 @@ def _launchd(home: Home, name: str, variables: dict[str, str]) -> Unit:
     path = Path.home() / "Library" / "LaunchAgents" / f"{name}.plist"
     domain = f"gui/{os.getuid()}"
     start = (f"launchctl bootstrap {domain} {shlex.quote(str(path))}",)
-    return Unit(path, plistlib.dumps(job), start, f"launchctl bootout {domain}/{name}")
+    stop = f"launchctl bootout {domain}/{name}"
+    return Unit(path, plistlib.dumps(job), start, stop, "login", _UNTIL_LOGIN)
 
 
 def _quoted(text: str) -> str:

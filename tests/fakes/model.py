@@ -53,6 +53,8 @@ class Call:
     model: str
     prompt: str
     system: str = ""
+    max_tokens: int = 0
+    effort: str | None = None
 
 
 class FakeModel(FakeServer):
@@ -96,9 +98,9 @@ class FakeModel(FakeServer):
             else "contestant"
         )
         system = body["system"] if is_anthropic else body["messages"][0]["content"]
-        self.calls.append(
-            call := Call(role, body["model"], body["messages"][-1]["content"], system)
-        )
+        prompt = body["messages"][-1]["content"]
+        limits = (body["max_tokens"], body.get("reasoning_effort"))
+        self.calls.append(call := Call(role, body["model"], prompt, system, *limits))
         reply = getattr(self, role)(call.prompt) if schema else self.contestant(call)
         reply = Raw(reply) if isinstance(reply, str) else reply
         if isinstance(reply, Failure):

@@ -8,7 +8,7 @@ import pytest
 from governance.errors import ConfigError
 from governance.ledger import process_heartbeats
 from governance.models import pause
-from governance.patrol import resources
+from governance.patrol import memory_pressure, resources
 from governance.stack import service
 from governance.stack.process_monitor import ProcessMonitor
 from tests.fakes.server import FakeServer
@@ -72,6 +72,18 @@ def test_ram_bands_warn_then_pause_model_work_with_hysteresis(night, ram):
     assert [ram(each) for each in (79, 81, 76)] == [([], "memory is short")] * 3
     assert ram(74) == (["✅ Memory use is down to 74%. Model work goes "], None)
     assert ram(64) == ([], None) and night.symptoms() == []
+
+
+def test_on_macos_the_kernels_pressure_decides(night, ram, monkeypatch):
+    def at(level):
+        monkeypatch.setattr(memory_pressure, "_SYSCTL", ("echo", level))
+        return ram(84)
+
+    monkeypatch.setattr(memory_pressure.psutil, "MACOS", True)
+    assert at("1") == ([], None)
+    assert at("2")[0][0].startswith("I1 · ⚠️ macOS reports high memory pressure.")
+    assert at("4")[1] == "memory is short"
+    assert at("1") == (["✅ Memory pressure has eased. Model work goes "], None)
 
 
 def test_memory_coming_back_does_not_end_the_operators_own_pause(world, ram):
