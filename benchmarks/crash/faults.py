@@ -2,8 +2,7 @@
 
 import os
 import random
-import subprocess
-import sys
+import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,81 +12,64 @@ from typing import Any
 import psutil
 import redis
 
+from benchmarks.crash.machine import Machine
+from benchmarks.crash.outages import Outages, held_lock
 from benchmarks.crash.traffic import Traffic
 from benchmarks.stage import from_tests
 from governance.stack import endpoints, health
 
-COUNTERSIGN = (sys.executable, "-m", "governance.cli")
 _TELEGRAM_METHODS = ("getUpdates", "sendMessage", "editMessageText")
+# These take up to two minutes each, or a whole restart.
+_FAULTS_PER_OUTAGE = 60
+_FAULTS_PER_POWER_CUT = 80
 
 
 class Faults:
     def __init__(
-        self, traffic: Traffic, seed: int, small_disk: Path | None, log: Path
+        self, traffic: Traffic, machine: Machine, seed: int, small_disk: Path | None
     ) -> None:
-        self._traffic, self._home, self._chance = (
-            traffic,
-            traffic.world.home,
-            random.Random(seed),
-        )
-        self._small_disk, self._log = small_disk, log
-        self._up: subprocess.Popen[bytes] | None = None
-        self.chroma_is_damaged = False
+        """`small_disk` is given in namespaces of the drill's own, where it may also rename the machine."""
+        self._traffic = traffic
+        self._machine = machine
+        self._home = traffic.world.home
+        self._chance = random.Random(seed)
+        self._small_disk = small_disk
 
-    def plan(self, count: int) -> list[Callable[[], None]]:
-        """Half are kills, and even a short plan has every kind."""
+    def plan(self, count: int, outages: Outages) -> list[Callable[[], None]]:
+        """Of the brief faults a third are kills, and the other kinds take turns."""
+        kinds = outages.kinds()
+        chosen = [kinds[at % len(kinds)] for at in range(count // _FAULTS_PER_OUTAGE)]
+        after_a_power_cut = [outages.lose_the_ledger, self.mistype_the_fleet]
+        chosen += after_a_power_cut * (count // _FAULTS_PER_POWER_CUT)
+        chosen += [self.kill] * ((count - len(chosen)) // 3)
         others = [
             self.fail_telegram,
             self.fill_the_disk,
             self.wipe_redis,
             self.fail_the_model,
             self.damage_chroma,
+            self.empty_git_objects,
+            self.hold_the_lock,
+            self.stop_a_process,
+            self.block_the_bot,
+            self.slow_telegram,
+            self.step_the_clock,
         ]
-        chosen = [
-            others[at // 2 % len(others)] if at % 2 else self.kill
-            for at in range(count)
-        ]
+        if self._small_disk:
+            others.append(self.rename_the_machine)
+        chosen += [others[at % len(others)] for at in range(count - len(chosen))]
         self._chance.shuffle(chosen)
         return chosen
-
-    def keep_up(self) -> None:
-        """What systemd would do."""
-        if self._up is None or self._up.poll() is not None:
-            with self._log.open("ab") as log:
-                self._up = subprocess.Popen(
-                    [*COUNTERSIGN, "up"],
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                )
-
-    def take_down(self) -> None:
-        if self._up:
-            self._up.terminate()
-            self._up.wait(90)
-        subprocess.run([*COUNTERSIGN, "down"], capture_output=True, check=False)
-
-    def mend_chroma(self) -> bool:
-        """As its alert advises."""
-        self.chroma_is_damaged = bool(
-            subprocess.run(
-                [*COUNTERSIGN, "memory", "rebuild"], capture_output=True
-            ).returncode
-        )
-
-        return not self.chroma_is_damaged
 
     def kill(self) -> None:
         """Any process at all; `up` and supervisord less often, as nothing else then runs for a while."""
         with suppress(psutil.NoSuchProcess, IndexError):
-            everything = self._processes()
+            everything = self._machine.processes()
             parts = everything[2:] if self._chance.random() < 0.9 else everything[:2]
             self._chance.choice(parts or everything).kill()
 
     def wipe_redis(self) -> None:
-        url = endpoints.current(
-            self._home, self._traffic.world.open().settings
-        ).redis_url
+        url = endpoints.current(self._home, self._traffic.settings).redis_url
         with (
             suppress(redis.RedisError, OSError),
             health.redis_client(url or "unix:///nonexistent") as client,
@@ -101,14 +83,50 @@ class Faults:
             with suppress(OSError), path.open("r+b") as file:
                 file.seek(self._chance.randrange(path.stat().st_size + 1))
                 file.write(self._chance.randbytes(4096))
-        self.chroma_is_damaged = True
+
+    def empty_git_objects(self) -> None:
+        """As a power cut leaves them."""
+        objects = self._home.root.glob("history/.git/objects/??/*")
+        with suppress(OSError):
+            newest_first = sorted(objects, key=lambda path: -path.stat().st_mtime)
+            for path in newest_first[: self._chance.choice([1, 3, 1000])]:
+                path.unlink()
+                path.touch()
+
+    def hold_the_lock(self) -> None:
+        with held_lock(self._home.ledger_file):
+            self._last()
+
+    def stop_a_process(self) -> None:
+        with suppress(psutil.NoSuchProcess, IndexError):
+            process = self._chance.choice(self._machine.processes())
+            process.suspend()
+            self._last()
+            process.resume()
+
+    def mistype_the_fleet(self) -> None:
+        """A typo, and then a reboot."""
+        right = self._home.fleet_file.read_bytes()
+        self._home.fleet_file.write_bytes(right.replace(b"agents", b"agnets"))
+        self._machine.cut_the_power()
+        if not self._machine.wait(self._machine.is_ready, 180):
+            self._traffic.failures.append("no start after a typo")
+        self._home.fleet_file.write_bytes(right)
+
+    def rename_the_machine(self) -> None:
+        socket.sethostname(f"drill-{self._chance.randrange(1000)}")
+
+    def step_the_clock(self) -> None:
+        self._machine.step_clock(self._chance.choice([-90, 90]))
+        self._last()
+        self._machine.step_clock(0)
 
     def fill_the_disk(self) -> None:
         """Without a small disk of its own, each process is barred from writing to files instead."""
         if self._small_disk is None:
-            self._limit_files(processes := self._processes(), 0)
+            self._limit_files(processes := self._machine.processes(), 0)
             self._last()
-            self._limit_files([*processes, *self._processes()], -1)
+            self._limit_files([*processes, *self._machine.processes()], -1)
             return
         with open(ballast := self._small_disk / "ballast", "wb", buffering=0) as file:
             until = time.monotonic() + self._chance.uniform(2, 5)
@@ -140,20 +158,29 @@ class Faults:
         self._last()
         telegram.faults = {}
 
+    def block_the_bot(self) -> None:
+        telegram = self._traffic.telegram
+        blocked = from_tests("fakes.telegram").refusal(
+            403, "Forbidden: bot was blocked by the user"
+        )
+        telegram.faults = {"sendMessage": lambda fields: blocked}
+        time.sleep(self._chance.uniform(3, 5))  # a card is given up after three
+        telegram.faults = {}
+        telegram.say("/start")
+
+    def slow_telegram(self) -> None:
+        telegram = self._traffic.telegram
+        telegram.faults = {"sendMessage": lambda fields: time.sleep(1)}
+        self._last()
+        telegram.faults = {}
+
     def fail_the_model(self) -> None:
         self._traffic.model_is_down = True
         self._last()
         self._traffic.model_is_down = False
 
     def _last(self) -> None:
-        time.sleep(self._chance.uniform(1, 4))
-
-    def _processes(self) -> list[psutil.Process]:
-        assert self._up is not None
-        with suppress(psutil.NoSuchProcess):
-            up = psutil.Process(self._up.pid)
-            return [up, *up.children(recursive=True)]
-        return []
+        time.sleep(self._chance.uniform(1, 3))
 
     def _limit_files(self, processes: list[psutil.Process], size: int) -> None:
         for each in processes:

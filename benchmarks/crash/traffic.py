@@ -6,8 +6,8 @@ import re
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import httpx
@@ -16,9 +16,10 @@ import sqlalchemy as sa
 from benchmarks.stage import from_tests
 from governance.errors import LedgerUnreachable
 from governance.learning import reflector
-from governance.ledger import jobs
+from governance.ledger import incidents, jobs
 
 OWN_TEXT = "# Scout\r\n\r\nThe operator's own text, which stays byte for byte.\r\n"
+NOTE = "The office closes at six."
 _RULE = re.compile(r"Never reboot server \d+ at night\.")
 _WHOLE_FILE = re.compile(
     rf"(?:<!-- countersign:begin -->\r\n[^\n]+\n\r\n(?:- \[L\d+\] {_RULE.pattern}\r\n)+<!-- countersign:end -->\r\n)?"
@@ -40,6 +41,9 @@ class Traffic:
     ) -> None:
         self.world, self.telegram, self._chance = world, telegram, random.Random(seed)
         self._ledger, self.rule_file = world.open().ledger, world.rule_file()
+        self.settings = world.open().settings
+        self._using_the_ledger = threading.Lock()
+        self.failures: list[str] = []  # what a fault saw go wrong
         headers = {"Authorization": f"Bearer {world.run('token', 'scout').strip()}"}
         self.agent = httpx.Client(
             base_url=url, headers=headers, trust_env=False, timeout=10
@@ -83,6 +87,26 @@ class Traffic:
         self._over.set()
         for each in self._threads:
             each.join()
+
+    @contextmanager
+    def away_from_the_ledger(self) -> Iterator[None]:
+        with self._using_the_ledger:
+            self._ledger.close()
+            yield
+
+    def open_symptoms(self) -> set[str]:
+        with suppress(LedgerUnreachable), self._ledger.read() as tx:
+            return {incident.symptom for incident in incidents.open_incidents(tx)}
+        return set()
+
+    def recalls_by_meaning(self) -> bool:
+        """Only an index that is whole finds the note by other words than its own."""
+        with suppress(httpx.HTTPError):
+            asked = {"query": "When does the workplace shut?"}
+            found = self.agent.post("/v1/recall", json=asked).raise_for_status().json()
+            texts = [memory["text"] for memory in found["memories"]]
+            return not found["degraded"] and NOTE in texts
+        return False
 
     def acknowledged(self) -> dict[str, str]:
         """The decisions that the bot has said it took."""
@@ -159,7 +183,7 @@ class Traffic:
                 f"Never reboot server {self._lessons} at night.",
                 session=f"day{self._lessons}",
             )
-        with self._ledger.write() as tx:
+        with self._using_the_ledger, self._ledger.write() as tx:
             if self._proposing and not jobs.unfinished(tx, reflector.JOB):
                 jobs.add(tx, reflector.JOB, "scout", attended=True)
 

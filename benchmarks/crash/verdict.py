@@ -44,7 +44,23 @@ def unsettled(countersign: Countersign, traffic: Traffic) -> list[str]:
             outbox.has_work(tx)
             or tx.count(schema.outbox, schema.outbox.c.state == "queued")
         )
-    return [*busy, *waiting, *unsent, *["updates"] * bool(traffic.telegram.updates)]
+        shown = {
+            found[1]
+            for each in traffic.telegram.messages
+            if (found := _CARD.match(each["text"]))
+        }
+        unshown = [
+            f"the card of {each.id}"
+            for each in proposals.find(tx, "pending")
+            if each.kind in ("draft", "payment") and each.id not in shown
+        ]
+    return [
+        *busy,
+        *waiting,
+        *unsent,
+        *unshown,
+        *["updates"] * bool(traffic.telegram.updates),
+    ]
 
 
 def judge(countersign: Countersign, traffic: Traffic) -> list[Line]:
@@ -98,6 +114,7 @@ def judge(countersign: Countersign, traffic: Traffic) -> list[Line]:
             [repr(each[-200:]) for each in traffic.torn], "torn reads of the rule file"
         ),
         _none(wrong, f"cards that differ from the ledger, of {len(cards)}"),
+        _none(traffic.failures, "faults that kept the stack down"),
         _none(left, "things left undone"),
         _none(
             [] if integrity == "ok" else [str(integrity)], "faults in the ledger's file"

@@ -20,11 +20,13 @@ SHOW_ALL: Buttons = ((("Show incidents", "incidents"),),)
 _REMINDER = "reminder"
 _COMMON_ONSET_SECONDS = 180
 _JOIN_WITHIN_SECONDS = 600
-_WORTH_TELLING_AFTERWARDS_SECONDS = 900
+_WORTH_TELLING_AFTERWARDS_SECONDS = 120
 # A problem that has come and gone this often is told again only if it lasts.
 _FLAPS = 3
 _FLAPS_WITHIN_SECONDS = 6 * 3600
 _FLAP_MUST_LAST_SECONDS = 1800
+# Countersign's own outages are told every time, or a quiet phone would not mean that all is well.
+_OWN_OUTAGES = ("part_down", "bot_down", "node_down")
 _LISTED = 12
 _WITH_OWN_BUTTONS = 3
 _MOST_ACTIONS = 6
@@ -337,7 +339,7 @@ def _alert_to_join(tx: Tx, row: Row) -> int | None:
 def _times_before(tx: Tx, row: Row) -> int:
     """How often the same trouble has lately come and gone, if the operator has been told of it in that time."""
     own = about(row)
-    if own.reach in ("card", "joined"):
+    if own.reach in ("card", "joined") or row["symptom"].startswith(_OWN_OUTAGES):
         return 0
     earlier = _select(
         tx,

@@ -71,6 +71,9 @@ class ProcessMonitor:
             self._last_check_seen_at = self._uptime()
             return
         states = self._states(ledger, fleet, home, settings)
+        for name in supervisor.stopped(home).keys() & states.keys():
+            states[name] = health.DOWN
+            self._seen_up.add(name)
         now = self._uptime()
         down_since = {}
         for name, state in states.items():
@@ -178,10 +181,13 @@ class ProcessMonitor:
         """Kill hung parts, since supervisord restarts only those that have died."""
         if not names:
             return
+        stopped = supervisor.stopped(home)
         for name, process in supervisor.parts(home).items():
             with suppress(psutil.Error):
                 if name not in names:
                     continue
+                for own in stopped.get(name, ()):
+                    own.resume()  # or it would outlive the part
                 age = time.time() - process.create_time()
                 if age > HUNG_SECONDS + START_SECONDS:
                     log.warning(

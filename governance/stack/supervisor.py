@@ -70,6 +70,19 @@ def parts(home: Home) -> dict[str, psutil.Process]:
     return {name: found[name] for name in programs.PART_NAMES if name in found}
 
 
+def stopped(home: Home) -> dict[str, list[psutil.Process]]:
+    """The processes of each part that are stopped, as by SIGSTOP. A worker's heartbeat goes on while its jobs stand still."""
+    found: dict[str, list[psutil.Process]] = {}
+    for name, part in parts(home).items():
+        with suppress(psutil.Error, ProcessLookupError):
+            for process in (part, *part.children(recursive=True)):
+                # An agent that a worker has woken is in a group of its own.
+                is_ours = os.getpgid(process.pid) == os.getpgid(part.pid)
+                if is_ours and process.status() == psutil.STATUS_STOPPED:
+                    found.setdefault(name, []).append(process)
+    return found
+
+
 def restart_part(home: Home, name: str) -> None:
     """Ask the part to end. supervisord then starts it again."""
     process = parts(home).get(name)
