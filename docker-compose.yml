@@ -20,7 +20,6 @@ x-part: &part
     HOME: ${HOME}  # so that ~ in fleet.yaml means what it means outside
     TZ: ${TZ:-UTC}
     HF_HOME: /cache/huggingface
-    MPLCONFIGDIR: /cache/matplotlib
     COUNTERSIGN_HOME: &home ${COUNTERSIGN_HOME:-${HOME}/.countersign}
     COUNTERSIGN_REDIS_URL: redis://redis:6379/0
     COUNTERSIGN_CHROMA_URL: http://chroma:8000

@@ -19,6 +19,7 @@ BENCHMARKS: dict[str, tuple[str | None, list[list[str]]]] = {
     "calls": ("calls", [[]]),
     "phrases": ("phrases", [[]]),
     "idle": (None, [[]]),
+    "commands": (None, [[]]),
     "crash": (None, [[]]),
     "year": (
         None,

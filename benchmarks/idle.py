@@ -16,6 +16,7 @@ from governance.review import proposals
 
 # every routine job runs within 15 minutes
 IDLE_SECONDS, PROPOSALS, ROUNDS = 900, 10_000, 10
+AGENTS, MOST_MB, REST_SECONDS = 5, 500, 45
 PHRASES = (
     "show pending lessons",
     "pending",
@@ -38,11 +39,15 @@ def idle_and_phone(seconds: float = IDLE_SECONDS) -> list[Line]:
     with scratch_world() as world:
         world.use_telegram(telegram)
         world.use_model(model)
-        for number in range(9):
+        for number in range(AGENTS - 1):
             world.add_agent(f"agent{number}")
         model.proposes((rule := "Never deploy on Fridays.", rule))
         world.talk(rule)
         with from_tests("processes").running_stack(world) as stack:
+            up = psutil.Process(stack.up.pid)
+            peak = _peak_mb(up, 15)
+            print(f"While the first jobs ran: {peak:.0f} MB at most", file=sys.stderr)
+            lines = [_memory(up, "15 s after the start")]
             for words in (["run", "reflector"], ["apply", "L1"], ["run", "index"]):
                 world.run(*words)
             headers = {"Authorization": f"Bearer {world.run('token', 'scout').strip()}"}
@@ -52,39 +57,58 @@ def idle_and_phone(seconds: float = IDLE_SECONDS) -> list[Line]:
                 assert agent.post(
                     "/v1/recall", json={"query": "deploy on Friday"}
                 ).json()["memories"]
-            time.sleep(60)  # the workers give back what they took
-            lines = _at_rest(psutil.Process(stack.up.pid), seconds)
+            print(f"With the embedder: {_peak_mb(up, 5):.0f} MB", file=sys.stderr)
+            time.sleep(REST_SECONDS - 5)
+            lines.append(
+                _memory(up, f"{REST_SECONDS} s after a reflection and a recall")
+            )
+            lines.append(_share_of_a_core(up, seconds))
+            lines.append(_memory(up, f"{seconds:.0f} s later"))
             _store_proposals(world)
             return [*lines, _phone(telegram)]
 
 
-def _at_rest(up: psutil.Process, seconds: float) -> list[Line]:
+def _memory(up: psutil.Process, when: str) -> Line:
+    sizes = _sizes_mb(up)
+    for name, size in sizes.items():
+        print(f"{size:5.0f} MB  {name}", file=sys.stderr)
+    total = sum(sizes.values())
+    return (
+        total <= MOST_MB,
+        f"idle, {when}: {total:.0f} MB (PSS) in {len(sizes)} processes; at most {MOST_MB}",
+    )
+
+
+def _peak_mb(up: psutil.Process, seconds: float) -> float:
+    peak = 0.0
+    until = time.monotonic() + seconds
+    while time.monotonic() < until:
+        peak = max(peak, sum(_sizes_mb(up).values()))
+        time.sleep(0.5)
+    return peak
+
+
+def _sizes_mb(up: psutil.Process) -> dict[str, float]:
+    sizes = {}
+    for each in (up, *up.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            sizes[_name(each)] = each.memory_full_info().pss / 1e6
+    return sizes
+
+
+def _share_of_a_core(up: psutil.Process, seconds: float) -> Line:
     before = _cpu_seconds(up)
     time.sleep(seconds)
     after = _cpu_seconds(up)
-    used = {
-        name: (total - before.get(name, 0)) / seconds for name, total in after.items()
-    }
-    sizes = {
-        _name(each): each.memory_full_info().pss / 1e6
-        for each in (up, *up.children(recursive=True))
-    }
-    for name, size in sizes.items():
-        print(f"{size:5.0f} MB {used.get(name, 0):6.2%}  {name}", file=sys.stderr)
-    size, share = (
-        sum(sizes.values()),
-        (sum(after.values()) - sum(before.values())) / seconds,
+    for name, total in after.items():
+        print(
+            f"{(total - before.get(name, 0)) / seconds:6.2%}  {name}", file=sys.stderr
+        )
+    share = (sum(after.values()) - sum(before.values())) / seconds
+    return (
+        share <= 0.02,
+        f"idle: {share:.1%} of a core over {seconds:.0f} s; at most 2%",
     )
-    return [
-        (
-            size <= 900,
-            f"idle: {size:.0f} MB (PSS) in {len(sizes)} processes; at most 900",
-        ),
-        (
-            share <= 0.02,
-            f"idle: {share:.1%} of a core over {seconds:.0f} s; at most 2%",
-        ),
-    ]
 
 
 def _cpu_seconds(up: psutil.Process) -> dict[str, float]:

@@ -3,9 +3,9 @@
 from celery import Celery, signals
 
 from governance.config.settings import Settings
+from governance.ledger.jobs import TIME_LIMIT_SECONDS
 from workers import harvester, patrol, reflector, scorecard, skeptic, tasks
 
-TASK_TIME_LIMIT_SECONDS = 1800
 MAIN_TASKS = (
     reflector.reflector,
     skeptic.skeptic,
@@ -18,7 +18,7 @@ tasks.register_all()
 app = Celery("countersign")
 app.conf.update(
     task_ignore_result=True,
-    task_time_limit=TASK_TIME_LIMIT_SECONDS,
+    task_time_limit=TIME_LIMIT_SECONDS,
     task_publish_retry=False,  # the scheduler sends it again
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,

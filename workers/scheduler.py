@@ -91,6 +91,10 @@ class Scheduler:
 def main() -> None:
     reloading_app = ReloadingApp()
     reloading_app.watch_the_ledger()
+    run(reloading_app)
+
+
+def run(reloading_app: ReloadingApp) -> None:
     with suppress(LedgerUnreachable), reloading_app.current().ledger.write() as tx:
         schedules.restart_intervals(tx, reloading_app.current().schedules)
     scheduler = Scheduler(reloading_app)

@@ -1,3 +1,3 @@
-from governance.cli.main import main
+from governance.cli.front import main
 
 main()

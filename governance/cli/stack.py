@@ -37,8 +37,6 @@ if TYPE_CHECKING:
     from governance.wiring import Countersign
 
 START_SECONDS = 90
-_MOST_REVIVALS = 3
-_DEATHS_COUNTED_SECONDS = 300
 _MARKS = {"ok": "ok  ", "warning": "warn", "failed": "FAIL"}
 
 
@@ -68,7 +66,7 @@ def up(
 
     home = Home.from_environment()
     joining.take_role(home, role, node)
-    # Opening the whole application would keep it in this process's memory for as long as the stack runs.
+    # The features are not needed here, and take a second to import.
     try:
         settings, fleet, ledger = membership.open_node(
             home,
@@ -88,17 +86,8 @@ def up(
         warn(f"{error}\nI start with the last fleet.yaml that was right.")
     for line in joining.check_before_start(home, settings, fleet, ledger):
         warn(line)
-    deaths: list[float] = []
     with _stop_signals() as stopping:
-        while _run_stack(home, settings, fleet, ledger, stopping):
-            now = time.monotonic()
-            deaths = [at for at in deaths if now - at < _DEATHS_COUNTED_SECONDS]
-            deaths.append(now)
-            if len(deaths) > _MOST_REVIVALS:
-                raise CountersignError(
-                    "supervisord keeps ending. See `countersign logs supervisord`."
-                )
-            warn("supervisord ended unexpectedly, so the stack starts again.")
+        _run_stack(home, settings, fleet, ledger, stopping)
     show("Stopped.")
 
 
@@ -108,23 +97,23 @@ def _run_stack(
     fleet: "Fleet",
     ledger: "Ledger",
     stopping: threading.Event,
-) -> bool:
-    """Runs the stack until it is stopped or supervisord dies. Returns whether supervisord died."""
-    from governance.stack import supervisor
+) -> None:
+    """Starts the stack, and becomes its keeper. Returns only if it is stopped while it starts."""
+    from governance.stack import endpoints, keeper, supervisor
 
     with supervisor.running(home, settings) as process:
 
         def is_over() -> bool:
-            return stopping.is_set() or process.poll() is not None
+            has_ended = endpoints.current(home, settings).supervisor is None
+            return stopping.is_set() or has_ended
 
         show(f"Starting Countersign in {home.root} …")
         ailing = wait_until_ready(home, settings, ledger, is_over)
         if not is_over():
             _show_started(home, settings, fleet, ailing)
-        while not is_over():
-            stopping.wait(0.5)
-    was_asked_to = process.returncode in (0, -signal.SIGTERM) or stopping.is_set()
-    return not was_asked_to
+        keeper.hold_signals()
+        if not stopping.is_set():
+            keeper.become(process.pid, deaths=[])
 
 
 def _show_started(
@@ -287,11 +276,10 @@ def logs(
     """Print the end of the stack's logs."""
     from governance.config.home import Home
     from governance.config.reading import did_you_mean
-    from governance.stack.programs import PART_NAMES
+    from governance.stack.programs import PART_NAMES, WORKERS, program_of
 
-    names = [
-        name for name in ("supervisord", *PART_NAMES) if name.startswith(part.lower())
-    ]
+    known = ("supervisord", *PART_NAMES, WORKERS)
+    names = [program_of(name) for name in known if name.startswith(part.lower())]
     if not names:
         raise CountersignError(
             f"There is no part {part}.{did_you_mean(part, PART_NAMES)}"
@@ -363,11 +351,10 @@ def _parts(home: "Home", settings: "Settings", ledger: "Ledger") -> dict[str, st
 
 @contextmanager
 def _stop_signals() -> Iterator[threading.Event]:
+    from governance.stack.keeper import stop_signals
+
     stopping = threading.Event()
-    numbers = [signal.SIGTERM, signal.SIGINT]
-    # under nohup it is ignored, and must stay so
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        numbers.append(signal.SIGHUP)
+    numbers = stop_signals()
     before = {
         number: signal.signal(number, lambda *_: stopping.set()) for number in numbers
     }

@@ -2,8 +2,9 @@
 
 import json
 import sys
-from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
 
@@ -18,6 +19,17 @@ if TYPE_CHECKING:
     from governance.wiring import Countersign
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
+
+
+@dataclass(frozen=True, slots=True)
+class Terminal:
+    out: TextIO
+    err: TextIO
+    is_interactive: bool
+
+
+# Set where the stack runs a command for another process.
+CALLER: ContextVar[Terminal | None] = ContextVar("caller", default=None)
 
 
 def open_home() -> "Countersign":
@@ -35,11 +47,11 @@ def operator(*, at_prompt: bool = False) -> "Operator":
 
 
 def show(text: str = "") -> None:
-    _write(sys.stdout, text)
+    _write(_terminal().out, text)
 
 
 def warn(text: str) -> None:
-    _write(sys.stderr, text)
+    _write(_terminal().err, text)
 
 
 def tell_the_phone_of_damage(error: Exception) -> None:
@@ -53,7 +65,7 @@ def tell_the_phone_of_damage(error: Exception) -> None:
 
 
 def show_json(value: Any) -> None:
-    print(json.dumps(value, indent=2), flush=True)
+    print(json.dumps(value, indent=2), file=_terminal().out, flush=True)
 
 
 def converse(
@@ -76,7 +88,7 @@ def converse(
             )
         elif not countersign.fleet.is_main:
             here = replace(here, cannot_pay="payments are confirmed on the main node")
-        elif not sys.stdin.isatty():
+        elif not _terminal().is_interactive:
             here = replace(
                 here, cannot_pay="confirming needs a terminal, with a person at it"
             )
@@ -98,6 +110,11 @@ def converse(
                 tx, listings.TERMINAL, message.shows, message.listing_id, tx.now
             )
     return answer
+
+
+def _terminal() -> Terminal:
+    is_interactive = bool(sys.stdin and sys.stdin.isatty())
+    return CALLER.get() or Terminal(sys.stdout, sys.stderr, is_interactive)
 
 
 def _printed(message: "Message") -> str:

@@ -7,6 +7,7 @@ import io
 import os
 import re
 import stat
+import sys
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
@@ -14,7 +15,6 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 import msgspec
-import zstandard
 
 from governance.hosts.fragments import leading_records
 from governance.hosts.protocol import (
@@ -27,6 +27,11 @@ from governance.hosts.protocol import (
 )
 from governance.hosts.turns import Speaker
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 _TRANSCRIPT_NAME = re.compile(r"(?i)([^.].*?)\.jsonl(?:[.-].*)?")
 _NOT_A_TRANSCRIPT = re.compile(r"(?i)\.(?:lock|tmp|swp|json)$|\.trajectory\.")
 _ANCHOR_BYTES = 2048
@@ -34,7 +39,7 @@ _NEWLINE = ord("\n")
 _BUFFER_BYTES = 64 * 1024
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 BLANK = b" \t\r\n\0" + codecs.BOM_UTF8
-READ_ERRORS = (OSError, EOFError, UnicodeError, zlib.error, zstandard.ZstdError)
+READ_ERRORS = (OSError, EOFError, UnicodeError, zlib.error, zstd.ZstdError)
 
 
 @dataclass(slots=True)
@@ -194,8 +199,7 @@ def first_value(
 
 
 def unzstd(packed: IO[bytes]) -> IO[bytes]:
-    stream = zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True)
-    return io.BufferedReader(cast(io.RawIOBase, stream), _BUFFER_BYTES)
+    return cast(IO[bytes], zstd.ZstdFile(packed))
 
 
 def _unpack(path: str, file: IO[bytes]) -> IO[bytes] | None:

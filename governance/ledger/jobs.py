@@ -12,6 +12,7 @@ from governance.ledger.prepared import Prepared
 from governance.ledger.schema import job as table
 from governance.text.redaction import redact, redact_values
 
+TIME_LIMIT_SECONDS = 1800
 LEASE_SECONDS = 60
 MAX_ATTEMPTS = 3
 # In place of a node

@@ -1,6 +1,5 @@
 """Sentence embeddings from an ONNX model, on one thread and without torch."""
 
-import ctypes
 import threading
 import time
 from collections.abc import Sequence
@@ -9,11 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from governance.errors import CountersignError
+from governance.stack import heap
 
 _MAX_TOKENS = 256
 _MAX_CHARS = 16 * _MAX_TOKENS
 _LOADING_SECONDS = 5  # a hook waits eight for its answer
 _RETRY_SECONDS = 60
+IDLE_SECONDS = 30
 _LAST_LATIN_LETTER = "\u024f"
 
 
@@ -82,11 +83,16 @@ class Embedder:
 
 _lock = threading.Lock()
 _resident: dict[str, tuple[float, "Future[Embedder]"]] = {}
+_last_used: dict[str, float] = {}
 
 
 def resident(model: str, wait_seconds: float = _LOADING_SECONDS) -> Embedder:
-    """This process's one embedder. It loads in the background, so that a download holds nobody up for long."""
+    """This process's one embedder. It loads in the background, so that a download holds nobody up for long.
+
+    It is freed when it has not been asked for in a while.
+    """
     with _lock:
+        _last_used[model] = time.monotonic()
         started, loading = _resident.get(model, (0, None))
         if loading is None or _is_due_for_retry(loading, started):
             _resident.clear()
@@ -115,12 +121,6 @@ def loaded(model: str) -> Embedder | None:
     return None
 
 
-def release() -> None:
-    """Frees the embedder, in a process that seldom needs one."""
-    with _lock:
-        _resident.clear()
-
-
 def _is_due_for_retry(loading: "Future[Embedder]", started: float) -> bool:
     has_failed = loading.done() and loading.exception() is not None
     return has_failed and time.monotonic() > started + _RETRY_SECONDS
@@ -129,11 +129,21 @@ def _is_due_for_retry(loading: "Future[Embedder]", started: float) -> bool:
 def _load(model: str, loading: "Future[Embedder]") -> None:
     try:
         loading.set_result(Embedder(model))
-        # glibc would keep the 90 MB through which the model was read
-        with suppress(OSError, AttributeError):
-            ctypes.CDLL(None).malloc_trim(0)
     except EmbedderUnavailable as error:
         loading.set_exception(error)
+        return
+    heap.give_back()  # the 90 MB through which the model was read
+    _last_used[model] = time.monotonic()
+    threading.Thread(target=_free_when_idle, args=[model], daemon=True).start()
+
+
+def _free_when_idle(model: str) -> None:
+    """A caller that still holds the embedder can go on using it."""
+    while (left := _last_used[model] + IDLE_SECONDS - time.monotonic()) > 0:
+        time.sleep(left)
+    with _lock:
+        _resident.pop(model, None)
+    heap.give_back()
 
 
 def _fetch(model: str, file_name: str) -> str:

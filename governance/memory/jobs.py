@@ -7,7 +7,7 @@ from governance.errors import CountersignError
 from governance.extension.jobs import Daily, Every, Jobs, RunSummary
 from governance.ledger import outbox
 from governance.ledger.jobs import Job, Receipt
-from governance.memory import consolidator, embedder, memory_views, repairing
+from governance.memory import consolidator, memory_views, repairing
 from governance.memory.permissions import Caller
 from governance.memory.records import INDEX_JOB
 from governance.memory.services import get_recall
@@ -53,10 +53,7 @@ def answer_question(app: App, job: Job) -> Receipt:
     recall = get_recall(app)
     agent = job.args["agent"]
     query = job.args["query"]
-    was_loaded = embedder.loaded(recall.search.model)
     found = recall.peek(Caller(agent), query, _HITS_ON_THE_PHONE)
-    if not was_loaded and embedder.loaded(recall.search.model):
-        embedder.release()  # only the API keeps one in memory
 
     operator = replace(PHONE, in_shell=job.args["in_shell"])
     message = memory_views.found(

@@ -1,8 +1,6 @@
 """The entropy of the last week as a picture that reads on a phone."""
 
-import io
-import warnings
-from typing import Any
+import math
 
 from governance.app import App
 from governance.config.fleet import Fleet
@@ -12,6 +10,7 @@ from governance.ledger.database import Tx
 from governance.patrol import agent_status
 from governance.review.requests import Request
 from governance.text.normalise import clip
+from governance.text.picture import BLUE, GRID, RED, WIDTH, Picture
 
 JOB = "chart"
 MOST_LINES = 6
@@ -20,6 +19,10 @@ EXPLANATION = (
     "If it keeps rising, the agent may need a new session or shorter memory files."
 )
 PHRASES = Phrases()
+_COLOURS = (BLUE, "#ff7f0e", "#2ca02c", RED, "#9467bd", "#8c564b")
+# the edges of the plot, in pixels
+_LEFT, _RIGHT, _TOP, _BOTTOM = 80, WIDTH - 40, 65, 460
+_DAY = 86_400
 
 
 @PHRASES.add(
@@ -50,56 +53,53 @@ def entropy_trend(tx: Tx, fleet: Fleet) -> tuple[bytes, str]:
 def _draw(
     fleet: Fleet, trends: dict[str, list[tuple[float, float]]], now: float
 ) -> bytes:
-    from matplotlib import figure  # slow to import, and only the chart needs it
+    points = [point for trend in trends.values() for point in trend]
+    start = min([now - _DAY, *(at for at, _ in points)])
+    end = now + 3600
+    top = 1.1 * max((value for _, value in points), default=0) or 1
 
-    picture = figure.Figure(figsize=(6, 4), dpi=150, layout="constrained")
-    axes = picture.subplots()
-    lines = []
-    labels = []
-    start = now - 86_400
-    top = 0.0
-    for name, points in trends.items():
-        times, values = zip(*points, strict=True)
-        dates = _as_dates(fleet, times)
-        lines += axes.plot(dates, values, linewidth=2, marker="o", markevery=[-1])
-        label = clip(name, 18).lstrip("_")  # matplotlib hides a label that starts so
-        labels.append(f"{label}  {values[-1]:g}")
-        start = min(start, times[0])
-        top = max(top, *values)
+    def x_of(at: float) -> float:
+        return _LEFT + (_RIGHT - _LEFT) * (at - start) / (end - start)
 
-    _set_time_axis(axes, fleet, start, now + 3600)
-    axes.set_ylim(0, 1.1 * top or 1)
-    axes.set_title("Entropy (lower is better)", loc="left")
-    axes.grid(alpha=0.3)
-    axes.spines[["top", "right"]].set_visible(False)
-    if lines:
-        picture.legend(
-            lines, labels, loc="outside lower center", ncols=3, frameon=False
-        )
+    def y_of(value: float) -> float:
+        return _BOTTOM - (_BOTTOM - _TOP) * value / top
 
-    png = io.BytesIO()
-    # a name in a script that the font lacks
-    with warnings.catch_warnings(action="ignore"):
-        picture.savefig(png, format="png")
-    return png.getvalue()
+    picture = Picture(620, "Entropy (lower is better)")
+    for value in _round_values(top):
+        picture.line([(_LEFT, y_of(value)), (_RIGHT, y_of(value))], GRID)
+        picture.text((_LEFT - 10, y_of(value)), f"{value:g}", "rm")
+    for at, label in _round_times(fleet, start, end).items():
+        picture.line([(x_of(at), _TOP), (x_of(at), _BOTTOM)], GRID)
+        picture.text((x_of(at), _BOTTOM + 12), label, "mt")
+    picture.line([(_LEFT, _TOP), (_LEFT, _BOTTOM), (_RIGHT, _BOTTOM)])
+
+    for place, (name, trend) in enumerate(trends.items()):
+        colour = _COLOURS[place]
+        line = [(x_of(at), y_of(value)) for at, value in trend]
+        picture.line(line, colour, width=4)
+        picture.dot(line[-1], colour)
+        row, column = divmod(place, 2)
+        x, y = _LEFT + 400 * column, _BOTTOM + 68 + 32 * row
+        picture.dot((x, y), colour)
+        picture.text((x + 18, y), f"{clip(name, 18)}  {trend[-1][1]:g}")
+    return picture.png()
 
 
-def _set_time_axis(axes: Any, fleet: Fleet, start: float, end: float) -> None:
-    dates = _matplotlib_dates()
-    zone = fleet.schedule.zone
-    locator = dates.AutoDateLocator(tz=zone, minticks=3, maxticks=8)
-    formatter = dates.ConciseDateFormatter(locator, tz=zone, show_offset=False)
-    axes.set_xlim(*_as_dates(fleet, (start, end)))
-    axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(formatter)
+def _round_values(top: float) -> list[float]:
+    """At most seven, from zero up."""
+    power = 10.0 ** math.floor(math.log10(top / 6))
+    step = next(power * times for times in (1, 2, 5, 10) if power * times >= top / 6)
+    return [step * count for count in range(int(top / step) + 1)]
 
 
-def _as_dates(fleet: Fleet, times: tuple[float, ...]) -> Any:
-    return _matplotlib_dates().date2num([local(fleet.schedule, at) for at in times])
-
-
-def _matplotlib_dates() -> Any:
-    """The module has no type annotations."""
-    from matplotlib import dates
-
-    return dates
+def _round_times(fleet: Fleet, start: float, end: float) -> dict[float, str]:
+    """Each local midnight with its label, and every sixth hour too if there is room."""
+    hours_apart = 6 if end - start <= 2 * _DAY else 24
+    labels: dict[float, str] = {}
+    # Every time zone is a whole number of quarter hours from UTC.
+    for at in range(math.ceil(start / 900) * 900, int(end), 900):
+        moment = local(fleet.schedule, at)
+        if moment.minute or moment.hour % hours_apart:
+            continue
+        labels[at] = f"{moment:%H:%M}" if moment.hour else f"{moment:%b} {moment.day}"
+    return labels

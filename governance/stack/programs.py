@@ -5,7 +5,6 @@ import shutil
 import sys
 from urllib.parse import urlsplit
 
-from governance.config.nodes import MAIN
 from governance.config.settings import Settings
 from governance.errors import CountersignError
 from governance.ledger.runner import QUEUES
@@ -21,6 +20,7 @@ PART_NAMES = (
     *(f"worker-{queue}" for queue in QUEUES),
     "bot",
 )
+WORKERS = "workers"  # the one program that runs the scheduler and both workers
 _SUPERVISORD_SECTION = """\
 [supervisord]
 nodaemon=true
@@ -54,6 +54,13 @@ stdout_logfile_backups=2
 _START_CHROMA = (
     "import sys, chromadb_rust_bindings as chroma;chroma.cli(['chroma', *sys.argv[1:]])"
 )
+
+
+def program_of(part: str) -> str:
+    """The name under which supervisord runs the part, and keeps its log."""
+    if part == "scheduler" or part.startswith("worker-"):
+        return WORKERS
+    return part
 
 
 def redis_program() -> str:
@@ -113,9 +120,7 @@ def _stores(settings: Settings, endpoints: Endpoints) -> dict[str, list[str]]:
 
 
 def _own_parts(settings: Settings) -> dict[str, list[str]]:
-    parts = {f"worker-{queue}": [*PYTHON, "-m", "workers", queue] for queue in QUEUES}
-    if settings.node == MAIN:
-        parts["scheduler"] = [*PYTHON, "-m", "workers.scheduler"]
+    parts = {WORKERS: [*PYTHON, "-m", "workers.combined"]}
     # on every node, since hooks ask only loopback
     parts["api"] = [*PYTHON, "-m", "governance.api"]
     if settings.has_bot:

@@ -11,6 +11,7 @@ import psutil
 from filelock import Timeout
 
 from governance.config.home import Home
+from governance.config.nodes import MAIN
 from governance.config.settings import Settings
 from governance.errors import CountersignError
 from governance.ledger import process_identity
@@ -24,25 +25,43 @@ _GROUPS = ("stores", "countersign")
 @contextmanager
 def running(home: Home, settings: Settings) -> Iterator[subprocess.Popen[bytes]]:
     """Run the stack while the block lasts. No process of it is left afterwards."""
+    lock = home.lock("stack", timeout_seconds=0)
     try:
-        lock = home.lock("stack", timeout_seconds=0).acquire()
+        held = lock.acquire()
     except Timeout:
         raise CountersignError(
             f"The stack of {home.root} is already up. `countersign down` stops it."
         ) from None
-    with lock:
+    with held:
+        # so that `up` still holds it as the keeper
+        os.set_inheritable(lock._context.lock_file_fd or -1, True)
         stop(home)  # whatever a killed `up` left behind
-        chosen = endpoints.choose(home, settings)
-        process = _start_supervisord(home, settings, chosen)
+        process = start(home, settings)
         try:
-            identity = process_identity.identify(process.pid)
-            endpoints.publish(home, settings, replace(chosen, supervisor=identity))
             yield process
         finally:
             process.terminate()
-            stop(home)
+            clear_away(home)
             process.wait()
-            endpoints.clean_up(home)
+
+
+def start(home: Home, settings: Settings) -> subprocess.Popen[bytes]:
+    """For the holder of the stack's lock."""
+    chosen = endpoints.choose(home, settings)
+    process = _start_supervisord(home, settings, chosen)
+    try:
+        identity = process_identity.identify(process.pid)
+        endpoints.publish(home, settings, replace(chosen, supervisor=identity))
+    except BaseException:
+        process.terminate()
+        process.wait()
+        raise
+    return process
+
+
+def clear_away(home: Home) -> None:
+    stop(home)
+    endpoints.clean_up(home)
 
 
 def stop(home: Home) -> bool:
@@ -56,7 +75,10 @@ def stop(home: Home) -> bool:
 
 
 def parts(home: Home) -> dict[str, psutil.Process]:
-    """The process of each part: the children of this home's supervisord, which is known by id and start time."""
+    """The process of each part: the children of this home's supervisord, which is known by id and start time.
+
+    The scheduler and the workers share one.
+    """
     supervisor = _find_supervisord(home)
     if not supervisor:
         return {}
@@ -66,7 +88,7 @@ def parts(home: Home) -> dict[str, psutil.Process]:
             with suppress(psutil.Error):
                 # supervisord may not have noticed
                 if child.status() != psutil.STATUS_ZOMBIE:
-                    found[_part_name(child)] = child
+                    found |= dict.fromkeys(_parts_in(child), child)
     return {name: found[name] for name in programs.PART_NAMES if name in found}
 
 
@@ -133,10 +155,19 @@ def _find_supervisord(home: Home) -> psutil.Process | None:
     return process_identity.find(record.supervisor)
 
 
-def _part_name(process: psutil.Process) -> str | None:
+def _parts_in(process: psutil.Process) -> list[str]:
     if process.name() in _REDIS_PROGRAMS:  # Redis overwrites its environment
-        return "redis"
-    return process.environ().get("SUPERVISOR_PROCESS_NAME")
+        return ["redis"]
+    environment = process.environ()
+    program = environment.get("SUPERVISOR_PROCESS_NAME")
+    names = [
+        name
+        for name in programs.PART_NAMES
+        if program in (name, programs.program_of(name))
+    ]
+    if environment.get("COUNTERSIGN_NODE") != MAIN:
+        return [name for name in names if name != "scheduler"]
+    return names
 
 
 def is_part_of(process: psutil.Process, home: Home) -> bool:
