@@ -68,7 +68,7 @@ def _measure(state: str, up: psutil.Process | None) -> list[Line]:
         )
         # Without the stack a command must import SQLAlchemy and pydantic, which alone take longer.
         if up is None and name != "--help":
-            lines.append((True, f"{text}; no target"))
+            print(f"       {text}")
         else:
             is_met = wall / bare <= MOST_BARE_STARTS
             lines.append((is_met, f"{text}; at most {MOST_BARE_STARTS}"))
@@ -83,7 +83,7 @@ def _cpu_of_commands() -> float:
 def _cpu_of_the_stack(up: psutil.Process | None) -> float:
     """It does the work of a command that it answers."""
     total = 0.0
-    for each in up.children() if up else ():
+    for each in up.children(recursive=True) if up else ():
         with suppress(psutil.NoSuchProcess):
             total += sum(each.cpu_times()[:2])
     return total

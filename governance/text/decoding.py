@@ -1,6 +1,6 @@
 """Turns the bytes of a file or of a program's output into text."""
 
-import chardet
+from contextlib import suppress
 
 # Among all encodings, a short Western text is often taken for Baltic, Hebrew or Chinese. Windows-1252 covers Latin-1.
 _ENCODINGS = (
@@ -16,6 +16,12 @@ _ENCODINGS = (
 
 def decode_text(raw: bytes) -> str:
     """The text without its byte-order mark. To write the same bytes back, use `history.files.decode` instead."""
+    if b"\0" not in raw:  # otherwise it may be UTF-16 with no mark
+        with suppress(UnicodeDecodeError):
+            return raw.decode("utf-8-sig")
+
+    import chardet  # it takes 30 MB
+
     detected = chardet.detect(raw, include_encodings=_ENCODINGS, max_bytes=len(raw) + 1)
     # binary data has no encoding
     return raw.decode(detected["encoding"] or "utf-8", "replace")
