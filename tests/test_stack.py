@@ -57,7 +57,7 @@ def test_a_correction_becomes_a_rule_through_the_whole_stack(
         assert world.attempt("doctor").code == 0
 
         world.run("run", "reflector")
-        log = (world.home.root / "logs" / "worker-model.log").read_text()
+        log = world.run("logs", "worker-model", "-n", "200")
         assert "(reflector scout) done" in log and "(skeptic scout) done" in log
         assert [call.model for call in model.calls] == [
             "claude-sonnet-5-6",
@@ -125,7 +125,7 @@ def test_a_crash_loses_no_decision_and_repeats_no_effect(world, model, telegram)
             [*COUNTERSIGN, "run", "reflector"], env=environment
         ) as waiting:
             assert asked.wait(60)
-            stack.kill("workers", "model")  # in the middle of a model call
+            stack.kill("workers.helper")  # in the middle of a model call
             redis.flushall()
             release.set()
             assert waiting.wait(120) == 0
@@ -137,7 +137,7 @@ def test_a_crash_loses_no_decision_and_repeats_no_effect(world, model, telegram)
         with world.home.lock("history"):
             update = telegram.say("apply all")
             eventually(lambda: world.rule_file().exists())
-            stack.kill("workers", "local")
+            stack.kill("workers.combined")
             stack.kill("-m", "bot")
             redis.flushall()
             telegram.push(update)  # as if its confirmation had never reached Telegram

@@ -3,6 +3,7 @@
 Every other command runs here, and so do those two whenever the stack does not answer. `answering.py` is the other end.
 """
 
+import gc
 import json
 import os
 import socket
@@ -27,6 +28,8 @@ def main() -> None:
         code = _ask_the_stack(sys.argv[1:])
         if code is not None:
             sys.exit(code)
+
+    gc.set_threshold(50_000)  # imports make many objects, and no garbage
 
     from governance.cli import main as commands
 

@@ -1,6 +1,9 @@
 """The table of commands, and the entry point, where an error becomes a message and an exit code."""
 
+import os
 import sys
+
+import typer
 
 from governance import registration
 from governance.cli import (
@@ -183,9 +186,20 @@ _SWITCHED_ON = [
 app = build_app(_SWITCHED_ON, GROUPS, DAILY_COMMANDS)
 
 
+def _app_for(words: list[str]) -> typer.Typer:
+    """With only the commands that these words need, since Typer prepares each one at every start."""
+    names = set(words[:1])
+    if words in ([], ["--help"]) and "_COUNTERSIGN_COMPLETE" not in os.environ:
+        names = {name for daily in DAILY_COMMANDS.values() for name in daily}
+    needed = [command for command in _SWITCHED_ON if command.name.split()[0] in names]
+    if not needed:
+        return app
+    return build_app(needed, GROUPS, DAILY_COMMANDS)
+
+
 def main() -> None:
     try:
-        app(prog_name="countersign")
+        _app_for(sys.argv[1:])(prog_name="countersign")
     except (CountersignError, LedgerUnreachable) as error:
         warn(str(error))
         tell_the_phone_of_damage(error)

@@ -11,7 +11,6 @@ import typer
 from governance.errors import CannotOpenLedger, LedgerDamaged
 from governance.text.frames import framed
 from governance.text.normalise import visible
-from governance.text.redaction import redact
 
 if TYPE_CHECKING:
     from governance.ledger.outbox import Message
@@ -130,6 +129,8 @@ def _printed(message: "Message") -> str:
 
 
 def _write(stream: Any, text: str) -> None:
+    from governance.text.redaction import redact  # its patterns are slow to compile
+
     encoding = stream.encoding or "utf-8"
     print(
         visible(redact(text)).encode(encoding, "replace").decode(encoding),

@@ -31,7 +31,7 @@ def test_joining_is_remembered_and_brings_the_configuration(world, attic):
     assert own.fleet.agents["far"].workspace == attic.root / "far"
     assert own.settings.telegram_operators == (OPERATOR,)
     config = programs.supervisord_config(own.settings, Endpoints(None, None, None))
-    assert "programs=worker-local,worker-model,api\n" in config
+    assert "programs=workers,api\n" in config
 
 
 @pytest.mark.parametrize(

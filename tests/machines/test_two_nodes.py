@@ -78,7 +78,7 @@ def test_two_nodes_learn_gate_and_outlast_one_of_them(
         world.run("run", "reflector")
         assert (
             "(reflector far) done"
-            in (attic.home.root / "logs" / "worker-model.log").read_text()
+            in (attic.home.root / "logs" / "workers.log").read_text()
         )
         lessons = {each["agent"]: each["id"] for each in world.json("pending")}
         world.run("apply", *lessons.values())
@@ -106,7 +106,7 @@ def test_two_nodes_learn_gate_and_outlast_one_of_them(
         eventually(
             lambda: (
                 "cannot be reached"
-                in (attic.home.root / "logs" / "worker-local.log").read_text()
+                in (attic.home.root / "logs" / "workers.log").read_text()
             )
         )
         postgres.start()

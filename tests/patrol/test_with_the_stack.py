@@ -114,10 +114,12 @@ def test_the_bot_reports_what_supervisord_cannot_revive(world, telegram):
         parts = supervisor.parts(world.home)
         (supervisord := parts["redis"].parent()).suspend()
         try:
-            for name in ("redis", "scheduler", "worker-local"):
+            for name in ("redis", "scheduler"):
                 parts[name].kill()
             eventually(
-                lambda: telegram.containing("redis, scheduler, worker-local are down"),
+                lambda: telegram.containing(
+                    "redis, scheduler, worker-local, worker-model are down"
+                ),
                 60,
             )
         finally:
