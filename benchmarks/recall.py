@@ -16,6 +16,7 @@ from benchmarks.rivals import Mem0, PlainChroma
 from benchmarks.stage import conclude
 
 TARGET = 0.74
+_LABELLED = [Path(__file__).with_name(name) for name in ("lessons.yaml", "notes.yaml")]
 
 
 def locomo(path: Path, cache: Path, *, with_mem0: bool) -> float:
@@ -78,9 +79,9 @@ def locomo(path: Path, cache: Path, *, with_mem0: bool) -> float:
     return at_ten["Countersign"]
 
 
-def lessons() -> None:
+def lessons(path: Path) -> None:
     """What the prompt hook injects, and what an explicit recall gives, for model-labelled task prompts."""
-    labelled = yaml.safe_load(Path(__file__).with_name("lessons.yaml").read_text())
+    labelled = yaml.safe_load(path.read_text())
     with rig.running(["scout"]) as stack:
         stack.load(
             "scout",
@@ -96,7 +97,7 @@ def lessons() -> None:
             context = stack.post("scout", "/v1/context", prompt=prompt)["context"]
             return [refs[each] for each in re.findall(r"(?m)^- \[(M\d+)\]", context)]
 
-        for part in ("tuning", "held_out"):
+        for part in labelled.keys() & {"tuning", "held_out"}:
             for title, ask in (
                 ("injected", injected),
                 ("recalled, top 5", partial(stack.recall, "scout", limit=5)),
@@ -114,7 +115,7 @@ def lessons() -> None:
                 )
                 idle = [bool(got) for got, wanted in answers if not wanted]
                 print(
-                    f"lessons, {part}, {title}: recall {found:.2f} over {len(answers) - len(idle)} prompts; "
+                    f"{path.stem}, {part}, {title}: recall {found:.2f} over {len(answers) - len(idle)} prompts; "
                     f"{stray} of {given} irrelevant; something for {sum(idle)} of {len(idle)} that need nothing"
                 )
 
@@ -138,7 +139,8 @@ def main() -> None:
         options.cache,
         with_mem0=not options.without_mem0 and Mem0.is_installed(),
     )
-    lessons()
+    for path in _LABELLED:
+        lessons(path)
     conclude([(reached >= TARGET, f"recall@10: {reached:.3f}; at least {TARGET}")])
 
 

@@ -65,7 +65,7 @@ class Traffic:
             self._failure() if self.model_is_down else keep(prompt)
         )
         loops = (
-            (self._propose, 0.7),
+            (self._propose, 1.1),  # more than one a second would be a flood
             (self._teach, 2.5),
             (self._decide, 0.3),
             (self._redeem, 0.5),

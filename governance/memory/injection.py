@@ -51,7 +51,7 @@ def context(
     usage.tally(ledger).write(ledger)  # what was recalled a moment ago is hot again
     hits = []
     if fleet.memory.inject_chars:
-        hits = relevant(recall, caller, prompt, _MAX_MEMORIES, withheld)
+        hits = relevant(recall, caller, prompt, _MAX_MEMORIES, withheld, sparing=True)
     with ledger.read() as tx:
         keys = _keys(tx, fleet, caller)
         is_new = bool(caller.session) and not runs.is_noted(
@@ -80,11 +80,19 @@ def context(
 
 
 def relevant(
-    recall: Recall, caller: Caller, query: str, limit: int, withheld: Collection[str]
+    recall: Recall,
+    caller: Caller,
+    query: str,
+    limit: int,
+    withheld: Collection[str],
+    *,
+    sparing: bool = False,
 ) -> list[Hit]:
     """The hot and warm memories that may be given unasked."""
     passed_over = min(len(withheld), _MAX_PASSED_OVER)
-    hits = recall.peek(caller, query, limit + passed_over, unasked=True).hits
+    hits = recall.peek(
+        caller, query, limit + passed_over, unasked=True, sparing=sparing
+    ).hits
     return [hit for hit in hits if hit.memory.id not in withheld][:limit]
 
 

@@ -56,6 +56,7 @@ class Query:
     mean_length: float
     # the sum of the weights, where an unknown term weighs as much as a term that one memory holds
     whole: float
+    rarest: float  # the weight of a term that one memory holds
 
     @classmethod
     def weigh(cls, tx: Tx, scopes: Sequence[str], terms: Sequence[str]) -> "Query":
@@ -76,7 +77,7 @@ class Query:
         rarest = math.log(1 + max(0.5, size - 0.5) / 1.5)
         whole = sum(min(weight, rarest) for weight in weights.values())
         mean_length = max(1, totals[_TERMS] / max(1, size))
-        return cls(counts, weights, mean_length, whole)
+        return cls(counts, weights, mean_length, whole, rarest)
 
     def candidates(self, tx: Tx, limit: int) -> list[int]:
         """The row numbers of likely matches. The rarest terms find them, and `score` then counts every term."""

@@ -53,6 +53,7 @@ class CandidatePool:
         self._spare: dict[int | None, tuple[Candidate, bytes | None]] = {}
         self.calendar = ActiveDays.of(tx, caller.agent)
         self.found: dict[str, Candidate] = {}
+        self.vectors: dict[str, bytes] = {}  # of those that have been scored
 
     def take(self, tx: Tx, column: str, keys: Sequence[str | int]) -> None:
         for candidate, packed in self._fetch(tx, column, keys):
@@ -75,6 +76,7 @@ class CandidatePool:
         embedded = [
             (candidate, packed) for candidate, packed in self._unscored if packed
         ]
+        self.vectors.update((candidate.id, packed) for candidate, packed in embedded)
         if vector is not None and embedded:
             cosines = vectors.cosines([packed for _, packed in embedded], vector)
             for (candidate, _), cosine in zip(embedded, cosines.tolist(), strict=True):

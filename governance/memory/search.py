@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from governance.config.fleet import Fleet
 from governance.ledger import key_values
 from governance.ledger.database import Ledger
-from governance.memory import embedder, ranking, records, terms, vectors
+from governance.memory import embedder, ranking, records, relevance, terms, vectors
 from governance.memory.embedder import EmbedderUnavailable
 from governance.memory.index import DAMAGED
 from governance.memory.keywords import Query
@@ -59,8 +59,12 @@ class Search:
         *,
         unasked: bool = False,
         neighbours: bool = True,
+        sparing: bool = False,
     ) -> tuple[list[Match], str]:
-        """The matches, best first, and what kept the search from using meaning, if anything."""
+        """The matches, best first, and what kept the search from using meaning, if anything.
+
+        `sparing` keeps only what is worth adding to a prompt.
+        """
         if (
             unasked
             and len(written) < _NUDGE_CHARS
@@ -98,7 +102,10 @@ class Search:
             elif pool.take_neighbours(tx):
                 pool.score(vector, bar)
             candidates = list(pool.found.values())
-            best = ranking.rank(candidates, written, pool.query, bar)[:limit]
+            if sparing and vector is not None:
+                best = relevance.choose(candidates, pool.query, pool.vectors)[:limit]
+            else:
+                best = ranking.rank(candidates, written, pool.query, bar)[:limit]
             whole = records.by_id(tx, [candidate.id for candidate in best])
 
         matches = []

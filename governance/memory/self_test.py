@@ -68,13 +68,14 @@ def _todays_agents(search: Search) -> list[str]:
 
 
 def _sample(tx: Tx, *where: records.Condition) -> list[Memory]:
-    """The newest, the most used, and one that changes from day to day."""
+    """The newest, the most used, and one that changes from day to day. No memory is taken twice."""
     day = int(tx.now // 86_400)
     shuffled = (table.c.number * 7919 + day * 613) % 1009
     orders = (table.c.number.desc(), table.c.uses.desc(), shuffled)
-    ids = []
+    ids: list[str] = []
     for order in orders[:_SAMPLE]:
-        query = sa.select(table.c.id).where(*where).order_by(order).limit(1)
+        others = sa.select(table.c.id).where(*where, table.c.id.not_in(ids))
+        query = others.order_by(order).limit(1)
         if memory_id := tx.value(query):
             ids.append(memory_id)
     return records.find(tx, table.c.id.in_(ids))

@@ -71,7 +71,7 @@ def parts(home: Home) -> dict[str, psutil.Process]:
 
 
 def stopped(home: Home) -> dict[str, list[psutil.Process]]:
-    """The processes of each part that are stopped, as by SIGSTOP. A worker's heartbeat goes on while its jobs stand still."""
+    """The stopped processes of each part. A worker sends heartbeats even while the process of its jobs is stopped."""
     found: dict[str, list[psutil.Process]] = {}
     for name, part in parts(home).items():
         with suppress(psutil.Error, ProcessLookupError):

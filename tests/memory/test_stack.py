@@ -80,12 +80,9 @@ def test_memory_through_the_whole_stack(world):
 
         note = remember(scout, f"The door phrase is {SECRET}.")
         eventually(lambda: note in in_chroma(stack))
-        assert (
-            SECRET.encode()
-            in (world.home.root / "chroma" / "chroma.sqlite3").read_bytes()
-        )
+        # Any local user can ask Chroma, so it is given no text.
+        store = world.home.root / "chroma" / "chroma.sqlite3"
+        assert SECRET.encode() not in store.read_bytes()
         world.run("purge", typed=SECRET)
         assert b"zebra" not in world.stored_bytes().lower() and note in in_chroma(stack)
-        tests = world.json("run", "consolidator")[0]["receipt"]["recall_tests"]
-        # the probes vary by the day
-        assert tests["passed"] >= 4 and not tests["failed"] and not tests["degraded"]
+        assert "Recall tests: 8 passed." in world.run("run", "consolidator")
