@@ -43,6 +43,7 @@ def helpers(parent):
 
 
 @pytest.mark.stack
+@pytest.mark.slow
 def test_the_stack_answers_commands_as_they_would_themselves(world):
     with running_stack(world):
         assert typed(world, "pending") == ("No pending lessons.", False)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import cache
 
 import typer
 
@@ -188,9 +189,14 @@ app = build_app(_SWITCHED_ON, GROUPS, DAILY_COMMANDS)
 
 def _app_for(words: list[str]) -> typer.Typer:
     """With only the commands that these words need, since Typer prepares each one at every start."""
-    names = set(words[:1])
+    names = tuple(words[:1])
     if words in ([], ["--help"]) and "_COUNTERSIGN_COMPLETE" not in os.environ:
-        names = {name for daily in DAILY_COMMANDS.values() for name in daily}
+        names = tuple(name for daily in DAILY_COMMANDS.values() for name in daily)
+    return _app_with(names)
+
+
+@cache
+def _app_with(names: tuple[str, ...]) -> typer.Typer:
     needed = [command for command in _SWITCHED_ON if command.name.split()[0] in names]
     if not needed:
         return app
