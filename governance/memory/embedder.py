@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from governance.errors import CountersignError
@@ -112,6 +113,12 @@ def resident(model: str, wait_seconds: float = _LOADING_SECONDS) -> Embedder:
 def warm_up(model: str, wait_seconds: float) -> None:
     with suppress(EmbedderUnavailable):  # the search will say so
         resident(model, wait_seconds)
+
+
+def import_libraries() -> None:
+    """That is half of the time that a first load takes, and a fifth of the memory."""
+    for name in ("onnxruntime", "tokenizers", "huggingface_hub.file_download"):
+        import_module(name)
 
 
 def loaded(model: str) -> Embedder | None:

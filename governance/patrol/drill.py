@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from urllib.parse import urlsplit
 
 import psutil
@@ -17,6 +17,7 @@ from governance.ledger import audit, incidents, jobs, key_values, process_identi
 from governance.ledger.database import Ledger
 from governance.patrol.watchdog import GATEWAY_DOWN
 from governance.stack import endpoints, health, supervisor
+from governance.stack.programs import program_of
 
 LAST_DRILL = "last_drill"
 LIMIT_SECONDS = 60
@@ -73,9 +74,16 @@ class Drill:
         steps += [(self._kill_gateway, name) for name in gateways]
 
         results = []
+        by_program: dict[str | None, Result] = {}
         for step, name in steps:
-            self._wait(self._sends_nothing, LIMIT_SECONDS)
-            result = step(name)
+            program = program_of(name) if step == self._kill_part else None
+            if program in by_program:  # it died and came back with another part
+                result = replace(by_program[program], part=name)
+            else:
+                self._wait(self._sends_nothing, LIMIT_SECONDS)
+                result = step(name)
+            if program:
+                by_program[program] = result
             results.append(result)
             yield result
             if not result.passed:
