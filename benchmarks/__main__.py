@@ -19,7 +19,8 @@ BENCHMARKS: dict[str, tuple[str | None, list[list[str]]]] = {
     "calls": ("calls", [[]]),
     "phrases": ("phrases", [[]]),
     "idle": (None, [[]]),
-    "crash": (None, [[]]),
+    "crash": (None, [["--seed", str(seed)] for seed in (1, 2, 3, 4)]),
+    "network": (None, [[]]),
     "year": (
         None,
         [

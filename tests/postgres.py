@@ -18,7 +18,6 @@ from governance.ledger.opening import open_ledger
 from tests.world import eventually
 
 _OPTIONS = (
-    "listen_addresses=",
     "fsync=off",
     "max_connections=400",
     "shared_buffers=32MB",
@@ -35,7 +34,9 @@ def programs():
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, address=""):
+        """With an address, it also takes connections from that network."""
+        self._address = address
         # short, as a socket's path must be
         self.folder = Path(tempfile.mkdtemp(prefix="pg", dir="/tmp"))
         self._numbers, self._as_user = itertools.count(), {}
@@ -62,6 +63,8 @@ class Postgres:
             check=True,
             **self._as_user,
         )
+        with (self.folder / "data" / "pg_hba.conf").open("a") as access:
+            access.write("host all all samenet trust\n")
         self.start()
         self.execute("CREATE DATABASE migrated")
         open_ledger(Home(self.folder), self.url("migrated")).close()
@@ -74,6 +77,7 @@ class Postgres:
             "data",
             "-k",
             self.folder,
+            f"--listen_addresses={self._address}",
             *(f"--{each}" for each in _OPTIONS),
         ]
         with (log := self.folder / "log").open("ab") as output:

@@ -58,8 +58,8 @@ class Call:
 
 
 class FakeModel(FakeServer):
-    def __init__(self):
-        super().__init__()
+    def __init__(self, address="127.0.0.1"):
+        super().__init__(address)
         self.calls = []
         self.lessons = []
         self.reflector = lambda prompt: {"lessons": self.lessons}

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class FakeServer:
     """Subclasses answer with (status, body[, headers]). What a real server would refuse goes to `violations`."""
 
-    def __init__(self):
+    def __init__(self, address="127.0.0.1"):
         self.violations = []
         fake = self
 
@@ -32,8 +32,8 @@ class FakeServer:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self._server = ThreadingHTTPServer((address, 0), Handler)
+        self.url = f"http://{address}:{self._server.server_port}"
         threading.Thread(
             target=self._server.serve_forever, args=[0.01], daemon=True
         ).start()

@@ -10,15 +10,17 @@ from tests.world import eventually
 
 
 @contextmanager
-def redis_server(world):
-    url = f"redis://127.0.0.1:{(port := free_port())}"
+def redis_server(world, address="127.0.0.1"):
+    url = f"redis://{address}:{(port := free_port())}"
     with process(
         world,
         programs.redis_program(),
         "--save",
         "",
+        "--protected-mode",
+        "no",
         "--bind",
-        "127.0.0.1",
+        address,
         "--port",
         str(port),
     ):
@@ -27,8 +29,8 @@ def redis_server(world):
 
 
 @contextmanager
-def chroma_server(world):
-    url = f"http://127.0.0.1:{(port := free_port())}"
+def chroma_server(world, address="127.0.0.1"):
+    url = f"http://{address}:{(port := free_port())}"
     program, folder = (
         Path(sys.executable).with_name("chroma"),
         world.root / "shared-chroma",
@@ -40,7 +42,7 @@ def chroma_server(world):
         "--path",
         folder,
         "--host",
-        "127.0.0.1",
+        address,
         "--port",
         str(port),
     ):
