@@ -20,7 +20,8 @@ BENCHMARKS: dict[str, tuple[str | None, list[list[str]]]] = {
     "phrases": ("phrases", [[]]),
     "idle": (None, [[]]),
     "commands": (None, [[]]),
-    "crash": (None, [[]]),
+    "crash": (None, [["--seed", str(seed)] for seed in (1, 2, 3, 4)]),
+    "network": (None, [[]]),
     "year": (
         None,
         [
