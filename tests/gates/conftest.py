@@ -20,6 +20,7 @@ class AgentClient:
             headers={"Authorization": f"Bearer {token}"},
             trust_env=False,
             verify=False,
+            timeout=30,  # a recall may wait five seconds for the embedder
         )
         self._call_ids = itertools.count()
 
