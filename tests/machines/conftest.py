@@ -19,7 +19,7 @@ def shared(world, database_url):
 def attic(world, shared):
     """A machine that is ready to join."""
     world.set(**shared)
-    world.configure(agents={"far": FAR})
+    world.configure(agents={"far": dict(FAR)})
     world.open()
     return WorkerMachine(world.root / "attic", **shared)
 
