@@ -50,6 +50,7 @@ def scratch_user(tmp_path, monkeypatch):
                 "OPENAI",
                 "CODEX",
                 "OPENCLAW",
+                "OPENCODE",
                 "XDG_",
                 "GIT_DIR",
             )

@@ -98,6 +98,8 @@ class _Guard:
             return HOOK_FILES
         if program == "apply_patch":
             written += _patched([line])
+        if program == "opencode" and ("--pure" in rest or "OPENCODE_PURE=" in line):
+            return HOOK_FILES  # that session would load no plugin
         if program == "cp" and "-t" not in rest:
             written += _copy_targets(rest)
             return self._check_paths(written, writes=True) or self._check_paths(

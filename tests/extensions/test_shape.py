@@ -32,6 +32,7 @@ DISTINCT_WORDS = {
     "codex": "codex",
     "generic": r"^generic$|hosts\.generic",
     "openclaw": "openclaw",
+    "opencode": "opencode",
 }
 
 

@@ -19,6 +19,11 @@ ACTING_TOOLS = {
     "shell",
     "shell_command",
     "web_search",
+    "bash",
+    "write",
+    "edit",
+    "webfetch",
+    "task",
 }
 
 

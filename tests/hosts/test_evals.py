@@ -8,7 +8,7 @@ pytestmark = needs_hosts
 HOSTS = ["claude-code", "codex", "openclaw"]
 
 
-@pytest.mark.parametrize("host", HOSTS[:2])
+@pytest.mark.parametrize("host", [*HOSTS[:2], "opencode"])
 def test_a_real_agent_competes_with_its_rules_without_tools_and_teaches_nothing(host):
     assert in_jail(drive_evals.contest, host) == {
         "score": 100,
@@ -20,7 +20,7 @@ def test_a_real_agent_competes_with_its_rules_without_tools_and_teaches_nothing(
     }
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", [*HOSTS, "opencode"])
 def test_an_approved_skill_is_in_the_hosts_next_request(host):
     assert in_jail(drive_evals.skill, host) == {"apply": True, "undo": False}
 

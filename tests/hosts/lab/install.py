@@ -11,6 +11,7 @@ PACKAGES = {
     "claude": "@anthropic-ai/claude-code@2.1.358",
     "codex": "@openai/codex@0.177.3",
     "openclaw": "openclaw@2026.9.6",
+    "opencode": "opencode-ai@1.19.5",
 }
 
 

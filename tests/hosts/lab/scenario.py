@@ -9,8 +9,9 @@ from tests.hosts.lab.claude_code import ClaudeCode
 from tests.hosts.lab.codex import Codex
 from tests.hosts.lab.model import ScriptedModel
 from tests.hosts.lab.openclaw import OpenClaw
+from tests.hosts.lab.opencode import OpenCode
 
-HOSTS = {host.name: host for host in (ClaudeCode, Codex, OpenClaw)}
+HOSTS = {host.name: host for host in (ClaudeCode, Codex, OpenClaw, OpenCode)}
 
 
 def in_jail(scenario, host_name):
