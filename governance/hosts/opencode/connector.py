@@ -67,7 +67,7 @@ class OpenCodeConnector(Connector):
         found = {}
         for folder, sharing in by_config(links).items():
             path = plugin_file(home, folder)
-            found[path] = _plugin_source(path.parent)
+            found[path] = plugin_source(path.parent)
             found[path.with_name(_AGENTS_FILE)] = _agents_by_folder(home, sharing)
         return found
 
@@ -137,7 +137,7 @@ def _server_entry(home: Home, links: list[Link], path: str) -> Entry:
     return entry.model_copy(update={"value": server})
 
 
-def _plugin_source(folder: Path) -> bytes:
+def plugin_source(folder: Path) -> bytes:
     installation = {
         "id": folder.name,
         "folder": str(folder),

@@ -3,13 +3,16 @@
 import json
 import os
 
-from tests.hosts.lab.commands import run
-from tests.hosts.lab.paths import HOME, put
+import httpx
+
+from tests.hosts.lab.commands import run, serve, wait
+from tests.hosts.lab.paths import HOME, WORKSPACE, put
 from tests.hosts.lab.script import Step
 
 CONFIG_FILE = HOME / ".config/opencode/opencode.json"
 DATABASE = HOME / ".local/share/opencode/opencode.db"
 WINDOW = 200_000
+SERVER_PORT = 4196
 
 
 class OpenCode:
@@ -54,6 +57,13 @@ class OpenCode:
     def reset(self):
         """Each turn begins a new session."""
 
+    def serve(self):
+        """Starts the server behind OpenCode's own interfaces, which can ask its user, and returns a client."""
+        serve(SERVER_PORT, "opencode", "serve", "--port", str(SERVER_PORT))
+        client = Client()
+        wait(client.is_ready)
+        return client
+
     def write_file(self, path, text):
         return Step(tool="write", arguments={"filePath": str(path), "content": text})
 
@@ -70,3 +80,42 @@ class OpenCode:
             "subagent_type": "general",
         }
         return Step(tool="task", arguments=arguments)
+
+
+class Client:
+    """What the terminal and the web interface ask of the server."""
+
+    def __init__(self):
+        self._http = httpx.Client(
+            base_url=f"http://127.0.0.1:{SERVER_PORT}",
+            params={"directory": str(WORKSPACE)},
+            timeout=60,
+        )
+
+    def is_ready(self):
+        """A request that comes just after the server begins to listen is never answered."""
+        try:
+            return self._http.get("/global/health", timeout=2).is_success
+        except httpx.TransportError:
+            return False
+
+    def get(self, path):
+        return self._http.get(path).raise_for_status().json()
+
+    def post(self, path, **body):
+        response = self._http.post(path, json=body).raise_for_status()
+        if not response.content:
+            return None
+        return response.json()
+
+    def new_session(self):
+        """Its path."""
+        return f"/session/{self.post('/session')['id']}"
+
+    def say(self, session, text):
+        """Waits for the turn's end, and returns the prompt's id."""
+        reply = self.post(f"{session}/message", parts=[{"type": "text", "text": text}])
+        return reply["info"].get("parentID")
+
+    def begin(self, session, text):
+        self.post(f"{session}/prompt_async", parts=[{"type": "text", "text": text}])

@@ -6,12 +6,13 @@ import shutil
 from tests.hosts.lab.jail import hosts_folder
 from tests.hosts.lab.paths import REPOSITORY, put
 from tests.hosts.lab.scenario import in_jail
-from tests.hosts.recording import claude_code, codex, openclaw, trim
+from tests.hosts.recording import claude_code, codex, openclaw, opencode, trim
 
 RECORDERS = {
     "claude-code": claude_code.record,
     "codex": codex.record,
     "openclaw": openclaw.record,
+    "opencode": opencode.record,
 }
 
 
