@@ -6,6 +6,7 @@ A new host is a package with a subclass of `Host`, and one line in `governance/r
 
 import inspect
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -105,6 +106,10 @@ class Host:
         """The recent transcripts of sessions that another host may have started in this workspace."""
         return []
 
+    def lines_taken_back(self, source: Source) -> Iterable[bytes]:
+        """For a host that rewinds by starting a new source: the records of earlier ones that it leaves behind."""
+        return ()
+
     def is_interactive(self, source: Source) -> bool:
         """Whether a person started this one of the `backend_sources`."""
         return False
@@ -124,6 +129,13 @@ class Host:
     def rule_files(self, name: str, agents: Agents) -> list[RuleFile]:
         """Where rules go: the workspace's file first, then those of other worktrees."""
         return [RuleFile(agents[name].workspace / self.rule_file)]
+
+    def why_not_loaded(self, agent: Agent, path: Path) -> str:
+        """What keeps the host from loading this one of the `rule_files`, and then a sentence on how to correct it.
+
+        Empty if nothing does. The text follows "FILE is not loaded: ", and has no full stop at its end.
+        """
+        return ""
 
     def instruction_files(self, agent: Agent) -> list[Path]:
         """The files that the host loads as this agent's instructions."""

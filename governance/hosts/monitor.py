@@ -23,6 +23,10 @@ SignKind = Literal[
     "wait",
     "end",
     "parent",
+    "empty",  # see `empty_reply`
+    "notice",  # the host has queued the news that background work has ended
+    "delivered",  # it has handed such news to the model, or has dropped it
+    "delegate",  # the end of a sub-agent will begin this session's next turn
 ]
 Role = Literal["persona", "rule", "memory", "skill"]
 Record = dict[str, Any]
@@ -33,6 +37,7 @@ _OVERFLOW = re.compile(
     r"|maximum context length|exceeds? (?:the )?(?:model'?s? )?context|request_too_large"
 )
 SUBAGENT_LABEL = "sub-agent"
+NO_TOKENS = "no tokens"
 _NOT_IN_A_SKILL = {"node_modules", "__pycache__"}
 _TEXT_SUFFIXES = {
     ".md",
@@ -54,7 +59,8 @@ class Sign:
     """Something that a record says of the session, and that is no turn."""
 
     kind: SignKind
-    # an error's message, a parent's id, the id of a reply whose usage repeats, a compaction's trigger
+    # An error's message, a parent's id, the id of a reply whose usage repeats, or a compaction's trigger.
+    # For background work, the id of the task or of the sub-agent's session; empty stands for any.
     text: str = ""
     count: int = 0
 
@@ -93,6 +99,10 @@ class Monitor:
     def is_subagent(self, source: Source) -> bool:
         return source.label == SUBAGENT_LABEL
 
+    def job(self, source: Source) -> str:
+        """The scheduled job of which this session is a run, if the host says so outside the transcript."""
+        return ""
+
     def never_ran(self, result: str) -> bool:
         """Whether a tool's result is the host's own notice that it did not run the call."""
         return False
@@ -119,6 +129,16 @@ def failure(message: Any) -> Sign:
     if _OVERFLOW.search(text):
         return Sign("overflow", text)
     return Sign("error", text)
+
+
+def empty_reply(*, used_no_tokens: bool = False) -> Sign:
+    """The turn ended as if all were well, and its last reply has neither words nor a call.
+
+    Patrol decides whether that is a failure: the agent may have answered earlier in the turn, or chosen silence.
+    """
+    if used_no_tokens:
+        return Sign("empty", NO_TOKENS)
+    return Sign("empty")
 
 
 def shared_places(agent: Agent) -> Places:

@@ -7,6 +7,8 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
+from governance.hosts.protocol import Source
+from governance.hosts.timeline import Timeline
 from governance.hosts.turns import Doubt, Speaker, Turn
 from governance.text.own_output import HELPER_FOLDER, JOB_MARK, split_own_output
 
@@ -16,6 +18,7 @@ NOTHING: Sequence[Turn] = ()
 MAX_TOKENS = 100_000_000  # a count past this is damage, and would not fit the ledger
 SLASH_COMMAND = re.compile(r"/[a-z][\w:@-]*(?:\s|$)")
 
+_RECORD_DECODER = msgspec.json.Decoder(dict[str, Any])
 _INJECTED_TAG = re.compile(
     r"<(system[-_]\w+|ide_\w+|[\w-]{1,60}-hook|hook_\w+|local-command-\w+|(?:task|subagent)[-_]notification"
     r"|teammate-message|environment_context|user_instructions|relevant[-_]memories|claude-mem-context"
@@ -48,6 +51,13 @@ class Reader(msgspec.Struct, kw_only=True, omit_defaults=True):
     context_tokens: int | None = None
     state: SessionState = "idle"
     is_own_job: bool = False
+    # the last record was a fork's copy of its parent's, so it says nothing of this session's health
+    is_in_copy: bool = False
+    # How many records may have taken turns back. When it grows, the session is read again with `place`.
+    rewinds: int = 0
+
+    def begin(self, source: Source) -> None:
+        """Called before the first line of a source."""
 
     def read(self, line: bytes) -> Sequence[Turn]:
         """Raises ValueError for a line that is no JSON, and UnknownRecord."""
@@ -56,6 +66,12 @@ class Reader(msgspec.Struct, kw_only=True, omit_defaults=True):
     def at_end(self) -> Sequence[Turn]:
         """Turns that only the end of the file settles."""
         return NOTHING
+
+    def place(
+        self, record: dict[str, Any], turns: Sequence[Turn], timeline: Timeline
+    ) -> None:
+        """Adds a record that was just read to the timeline, and goes back there if the record says so."""
+        timeline.add(turns)
 
     def note_folder(self, cwd: Any) -> None:
         if isinstance(cwd, str) and cwd.endswith(HELPER_FOLDER):
@@ -129,6 +145,14 @@ def decode(decoder: msgspec.json.Decoder[T], line: bytes) -> T:
         raise UnknownRecord("unexpected shape") from error
     except RecursionError as error:
         raise ValueError("nested too deeply") from error
+
+
+def record_in(line: bytes | None) -> dict[str, Any]:
+    """Empty for a line that is no JSON object."""
+    try:
+        return decode(_RECORD_DECODER, line or b"{}")
+    except (ValueError, UnknownRecord):
+        return {}
 
 
 def text_of(content: Any) -> str:

@@ -12,8 +12,9 @@ from governance.config.fleet import Agent
 from governance.hosts.files import BLANK
 from governance.hosts.fragments import pieces_of
 from governance.hosts.protocol import Cursor, Source
-from governance.hosts.reader import Reader, UnknownRecord, UnknownSpeaker
+from governance.hosts.reader import Reader, UnknownRecord, UnknownSpeaker, record_in
 from governance.hosts.registry import host_of
+from governance.hosts.timeline import Rewound, Timeline
 from governance.hosts.turns import SPEAKERS, Turn
 from governance.text.redaction import excerpt
 
@@ -46,6 +47,7 @@ class Scan:
             reader = msgspec.convert(memory, reader_class)
         else:
             reader = reader_class(prompts_from=source.prompts_from)
+            reader.begin(source)
         reader.headless_is_automation = agent.headless_prompts == "automation"
         reader.operator_ids = agent.operator_ids
         return cls(source, reader, dict(cursor or {}))
@@ -98,3 +100,16 @@ class Scan:
         if not self.understood and count > tolerated:
             return f"none of {count} new line(s) could be read: {self.skipped.most_common(1)[0][0]}"
         return None
+
+
+def find_rewound(source: Source, agent: Agent) -> Rewound:
+    """Reads the source again from the top, so it is for one whose reader has counted `rewinds`."""
+    scan = Scan.start(source, agent)
+    timeline = Timeline()
+    for line in source.lines(scan.cursor):
+        turns = list(scan.turns_of([line]))
+        scan.reader.place(record_in(line), turns, timeline)
+    rewound = timeline.split()
+    left_behind = host_of(agent).lines_taken_back(source)
+    rewound.taken_back += Scan.start(source, agent).turns_of(left_behind)
+    return rewound
