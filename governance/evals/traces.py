@@ -16,7 +16,7 @@ from governance.hosts.protocol import Source, Unreadable
 from governance.hosts.scan import Scan
 from governance.hosts.sweep import load_origins
 from governance.hosts.turns import parse_time
-from governance.learning import lessons
+from governance.learning import lessons, taken_back
 from governance.ledger import key_values
 from governance.ledger.database import Ledger
 from governance.ledger.schema.evals import rule_trace
@@ -74,12 +74,15 @@ class Traces:
             own = [rule for rule in live if rule.agent in (name, ALL_AGENTS)]
             if not own:
                 continue
+            with self.ledger.read() as earlier:
+                withdrawn = taken_back.keys_of(earlier, name)
             for source in found.sources:
                 with suppress(Unreadable):  # the sweep reports it
                     for rule_id, repeat in _follow(
                         self.fleet.agents[name], source, own, traces, tx.now
                     ):
-                        repeated[rule_id].append(repeat)
+                        if repeat.turn_key not in withdrawn:
+                            repeated[rule_id].append(repeat)
                     count += 1
         with self.ledger.write() as later:
             later.upsert(rule_trace, *traces.values())

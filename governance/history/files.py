@@ -58,6 +58,8 @@ def rewrite(path: Path, edit: Edit) -> tuple[bytes, bytes]:
 def _replace(path: Path, before: bytes, after: bytes, edit: Edit) -> bool:
     draft = path.with_name(f".{path.name}.countersign-tmp")
     draft.unlink(missing_ok=True)
+    if is_hard_linked(path):
+        return _overwrite(path, before, after, draft)
     try:
         with open(draft, "xb") as new:
             if not path.exists():
@@ -88,6 +90,37 @@ def _replace(path: Path, before: bytes, after: bytes, edit: Edit) -> bool:
         return False
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_hard_linked(path: Path) -> bool:
+    try:
+        return path.is_file() and path.stat().st_nlink > 1
+    except OSError:
+        return False
+
+
+def _overwrite(path: Path, before: bytes, after: bytes, draft: Path) -> bool:
+    """Writes into the file itself, since a rename would part it from its other names.
+
+    That is not atomic, so the whole new content is on disk in `draft` until the file has it.
+    """
+    with path.open("r+b") as file:
+        try:
+            with open(draft, "xb") as copy:
+                _write_durably(copy.fileno(), after)
+            current = file.read()
+        except OSError:
+            draft.unlink(missing_ok=True)
+            raise
+        is_unchanged = current.startswith(before)
+        if is_unchanged:
+            appended_meanwhile = current[len(before) :]
+            file.seek(0)
+            file.write(after + appended_meanwhile)
+            file.truncate()
+            os.fsync(file.fileno())
+    draft.unlink()
+    return is_unchanged
 
 
 def _rescue(path: Path, known: bytes, late: bytes, edit: Edit) -> None:

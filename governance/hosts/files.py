@@ -116,11 +116,22 @@ def bounded_lines(
 
 
 def find_transcripts(
-    folder: Path, found: Found, *, skip: tuple[str, ...] = (), since: float = 0
+    folder: Path,
+    found: Found,
+    *,
+    skip: tuple[str, ...] = (),
+    since: float = 0,
+    named: str = "",
 ) -> list[FileSource]:
-    """Every transcript under a folder that was written since then, oldest first. Problems go to `found`."""
+    """Every transcript under a folder that was written since then, oldest first. Problems go to `found`.
+
+    `named` is text that a file's name must have.
+    """
     dated: list[tuple[int, str, FileSource]] = []
-    for entry in _files_under(folder, found, skip, since):
+    entries = _files_under(folder, found, skip, since)
+    if named:
+        entries = [entry for entry in entries if named in entry.name]
+    for entry in entries:
         match = _TRANSCRIPT_NAME.fullmatch(entry.name)
         path = entry.path
         if not match or _NOT_A_TRANSCRIPT.search(entry.name):

@@ -103,6 +103,10 @@ class Monitor:
         """The scheduled job of which this session is a run, if the host says so outside the transcript."""
         return ""
 
+    def is_filler(self, record: Record) -> bool:
+        """Whether the host wrote this reply in its model's place, so that it does not show that the model works."""
+        return False
+
     def never_ran(self, result: str) -> bool:
         """Whether a tool's result is the host's own notice that it did not run the call."""
         return False

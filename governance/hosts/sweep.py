@@ -13,8 +13,9 @@ import sqlalchemy as sa
 from governance.config.fleet import Fleet
 from governance.hosts import registry, sessions
 from governance.hosts.protocol import TORN_SINCE, Origins, Source, Unreadable
-from governance.hosts.scan import ALLOWED_SPEAKERS, OVERSIZED, Scan
+from governance.hosts.scan import ALLOWED_SPEAKERS, OVERSIZED, Scan, find_rewound
 from governance.hosts.sessions import Session, TurnDeduplicator
+from governance.hosts.timeline import Rewound
 from governance.hosts.turns import Turn, parse_time
 from governance.ledger import incidents, key_values
 from governance.ledger.database import Ledger, Row, Tx
@@ -37,6 +38,9 @@ class Listener(Protocol):
     def begin(self, session_id: str, context: Any) -> None: ...
 
     def see(self, turn: Turn) -> None: ...
+
+    def rewind(self, rewound: Rewound) -> None:
+        """The operator has taken turns back, which it may have seen in this read or in an earlier one."""
 
     def end(self) -> Any:
         """What it needs to carry on when this source grows."""
@@ -172,6 +176,7 @@ class Sweep:
             self._count(
                 scan, record, TurnDeduplicator(record.seen, appending=bool(resumed))
             )
+            self._report_rewinds(scan, resumed)
         except Exception:
             # Turns before the fault are counted, so the next try starts from the top and skips them as seen.
             self._remember(
@@ -211,6 +216,14 @@ class Sweep:
         )
         self._result.sources_read += 1
         self._result.skipped += scan.skipped
+
+    def _report_rewinds(self, scan: Scan, resumed: Row | None) -> None:
+        reported = 0
+        if resumed:
+            reported = resumed["reader"].get("rewinds", 0)
+        if scan.reader.rewinds > reported:
+            agent = self._fleet.agents[self._name]
+            self._listener.rewind(find_rewound(scan.source, agent))
 
     def _session_id_of(self, transcript: Source, displaced: list[Row]) -> str:
         """A renamed file keeps the id under which it was first read."""

@@ -14,6 +14,7 @@ _MAX_FORK_POINTS = 100
 class _Node:
     parent: str
     turns: list[Turn]
+    is_prompt: bool = False
 
 
 @dataclass(slots=True)
@@ -34,6 +35,7 @@ class Timeline:
 
     def __init__(self) -> None:
         self.tip = ROOT
+        self.has_links = False  # some record has named another as its parent
         self._nodes = {ROOT: _Node(ROOT, [])}
         self._abandoned: set[str] = set()
 
@@ -52,8 +54,16 @@ class Timeline:
             record_id = f"#{len(self._nodes)}"
         if parent not in self:
             parent = self.tip
+        elif parent != ROOT:
+            self.has_links = True
         self._nodes[record_id] = _Node(str(parent), list(turns))
         self.tip = record_id
+
+    def add_prompt(self, turns: Sequence[Turn]) -> None:
+        """Adds a record that `go_back` counts, whoever wrote it."""
+        if turns:
+            self.add(turns)
+            self._nodes[self.tip].is_prompt = True
 
     def is_behind(self, record_id: str) -> bool:
         """Whether the current branch passes through this record."""
@@ -75,13 +85,13 @@ class Timeline:
         self.tip = record_id
 
     def go_back(self, prompts: int) -> None:
-        """Takes back the operator's latest prompts, and all that followed them."""
+        """Takes back the latest prompts, and all that followed them."""
         target = self.tip
         for name in self._branch(self.tip):
             if prompts <= 0:
                 break
             node = self._nodes[name]
-            if any(turn.speaker == "operator" for turn in node.turns):
+            if node.is_prompt:
                 prompts -= 1
                 target = node.parent
         self.go_to(target)

@@ -143,6 +143,27 @@ def settle(
     )
 
 
+def drop_support(
+    tx: Tx, candidate: Candidate, turn_keys: Collection[str], reason: str
+) -> None:
+    """Takes these turns out of its evidence, and discards it for this reason if it has no other."""
+    support = candidate.support
+    kept = [quote for quote in support if quote.turn_key not in turn_keys]
+    if not kept:
+        settle(tx, candidate, "discarded", reason=reason)
+    elif kept != support:
+        _update(tx, candidate, **_columns(kept, candidate.tested_check))
+
+
+def forget_turns(tx: Tx, agent: str, turn_keys: Collection[str]) -> None:
+    """Lets these turns be proposed from again, by deleting the settled candidates that came from them."""
+    for candidate in _select(
+        tx, table.select().where(table.c.agent == agent, ~_UNSETTLED)
+    ):
+        if candidate.evidence.get("turn_key") in turn_keys:
+            tx.change(table.delete().where(table.c.id == candidate.id))
+
+
 def hold(tx: Tx, candidate: Candidate, reason: str, *, rounds: int) -> None:
     _update(tx, candidate, reason=reason, rounds=rounds)
 

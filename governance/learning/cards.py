@@ -226,6 +226,8 @@ class LessonCards:
                 return f"❌ rejected {decided}"
             case "undone":
                 return f"↩️ undone {decided}"
+            case "expired":
+                return f"withdrawn, as {proposal.note}"
             case "superseded":
                 return f"superseded by {proposal.superseded_by}"
             case _:
@@ -319,6 +321,8 @@ def obstacle_text(obstacle: dict[str, str]) -> str:
     path = short_path(obstacle["path"])
     if obstacle["kind"] == "tracked":
         return f"it goes into {path}, which git tracks, so your teammates may get it."
+    if obstacle["kind"] == "unloaded":
+        return f"{path} is not loaded: {obstacle['detail']}."
     if obstacle["kind"] == "full":
         return f"it does not fit in {path}: {obstacle['detail']}."
     return f"{path or 'its file'} cannot be written: {obstacle['detail']}."

@@ -255,11 +255,11 @@ def _way_out(
         text = f"{lead}\nMay I edit this file? I ask once, and commit nothing. If so: {how}."
         return Message(text, ((("Allow and apply", f"allow {lesson.id}"),),))
     again = operator.phrase(f"apply {lesson.id}")
+    try_again = ((("Try again", f"apply {lesson.id}"),),)
+    if kind == "unloaded":  # the lead says what to do
+        return Message(f"{lead}\nThen {again}.", try_again)
     if kind != "full":
-        return Message(
-            f"{lead}\nMend that, then {again}.",
-            ((("Try again", f"apply {lesson.id}"),),),
-        )
+        return Message(f"{lead}\nMend that, then {again}.", try_again)
 
     blocked = blocked_rules.of_agent(tx, agents[0])
     live = proposals.find(tx, "done", kind=lessons.KIND, agents=agents)

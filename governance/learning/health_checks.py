@@ -10,7 +10,7 @@ from governance.history import files
 from governance.history.block import RuleDocument
 from governance.hosts import sweep
 from governance.learning import lessons
-from governance.learning.rule_files import is_loaded
+from governance.learning.rule_files import Unloaded, is_loaded
 from governance.learning.services import get_ingester, get_rule_files
 from governance.review import proposals
 from governance.text.normalise import plural
@@ -41,6 +41,18 @@ def _transcripts(app: App, agent: str) -> Check:
     return Check(label, "ok", plural(swept.sources, "transcript"))
 
 
+def _not_loaded(app: App, agent: str, unloaded: Unloaded) -> Check:
+    """It is only a warning until the operator has approved a rule for this agent."""
+    label = f"{agent}: rules"
+    cause, _, fix = unloaded.reason.rpartition(". ")
+    detail = f"{unloaded.path} is not loaded: {cause or fix}"
+    with app.ledger.read() as tx:
+        rules = proposals.find(tx, *lessons.OPEN, kind=lessons.KIND, agents=[agent])
+    if any(rule.state != "pending" or rule.obstacle for rule in rules):
+        return Check(label, "failed", detail, f"{fix}.")
+    return Check(label, "warning", detail, f"{fix}.")
+
+
 def _rule_file(app: App, agent: str) -> Check:
     label = f"{agent}: rules"
     rule_files = get_rule_files(app)
@@ -53,6 +65,8 @@ def _rule_file(app: App, agent: str) -> Check:
             f"{workspace} is not a folder",
             f"Correct agents.{agent}.workspace.",
         )
+    if unloaded := rule_files.unloaded(agent):
+        return _not_loaded(app, agent, unloaded)
     folder = next(parent for parent in path.parents if parent.exists())
     if not os.access(folder, os.W_OK):
         return Check(

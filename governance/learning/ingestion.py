@@ -10,7 +10,7 @@ from governance.hosts import sweep
 from governance.hosts.sessions import TurnDeduplicator
 from governance.hosts.sweep import Sweep, SweepResult
 from governance.hosts.turns import Turn
-from governance.learning import passages
+from governance.learning import passages, taken_back
 from governance.learning.picker import Picker
 from governance.ledger.database import Ledger
 
@@ -49,7 +49,15 @@ class Ingester:
     def replay(
         self, agent: str, session_ids: Collection[str]
     ) -> Iterator[tuple[str, Iterator[Turn]]]:
-        return sweep.replay(self._ledger, self._fleet, agent, session_ids)
+        """These sessions from the top, without the turns that the operator took back."""
+        with self._ledger.read() as tx:
+            keys = taken_back.keys_of(tx, agent)
+        for session_id, turns in sweep.replay(
+            self._ledger, self._fleet, agent, session_ids
+        ):
+            if keys:
+                turns = taken_back.without(turns, session_id, keys)
+            yield session_id, turns
 
 
 @contextmanager

@@ -105,6 +105,16 @@ def add_evidence(
     return bool(added)
 
 
+def drop_evidence(tx: Tx, proposal: Proposal, turn_keys: Collection[str]) -> None:
+    """The caller leaves at least one quote, which every lesson has."""
+    before = _repeats(evidence_for(tx, proposal.id))
+    own = (table.c.proposal_id == proposal.id, table.c.turn_key.in_(turn_keys))
+    tx.change(table.delete().where(*own))
+    lost_repeats = before - _repeats(evidence_for(tx, proposal.id))
+    proposals.promote(tx, proposal.id, -_RANK_OF_A_REPEAT * lost_repeats)
+    outbox.mark_cards_stale(tx, proposal.id)
+
+
 def add_taught_evidence(tx: Tx, lesson: Proposal, rule: str) -> None:
     _attach(tx, lesson.id, Evidence.taught(rule, tx.now))
 

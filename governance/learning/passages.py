@@ -16,6 +16,7 @@ Role = Literal["operator", "agent", "call", "failure", "refusal", "result", "str
 # the last is never queued: see pages.py
 Kind = Literal["operator", "failure", "stranger", "edit", "remark"]
 GAP = "[…]"
+FIXED = "+fix"  # ends the key of a failure's passage once it has the fix too
 SCORE_AT_A_GATE = 200  # above anything that was only overheard in a transcript
 _ENTRY_OVERHEAD = 40
 _MAX_AT_ONCE = 2000

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from governance.hook.outside_content import is_outside_tool, outside_command
+from governance.hosts.timeline import Rewound
 from governance.hosts.turns import Turn, parse_time
 from governance.learning import (
     acts,
@@ -16,6 +17,7 @@ from governance.learning import (
     passages,
     remarks,
     routine_messages,
+    taken_back,
 )
 from governance.learning.entries import (
     call_text,
@@ -24,6 +26,7 @@ from governance.learning.entries import (
     operator_entry,
 )
 from governance.learning.passages import Entry, Kind, Passage
+from governance.learning.taken_back import TakenBack
 from governance.ledger.database import Ledger, Tx
 from governance.memory import runs, usage
 from governance.memory.outage_notes import Outages
@@ -74,6 +77,8 @@ class Picker:
         # by session: what it first read from outside
         self._outside: dict[str, tuple[str, float | None]] = {}
         self._active_at: list[float] = []
+        self._taken_back: list[TakenBack] = []
+        self._restored: set[str] = set()
         with ledger.read() as tx:
             self._outages = Outages(tx, agent)
         self.begin("", None)
@@ -103,6 +108,31 @@ class Picker:
         elif speaker == "stranger":
             self._stranger_turn(turn)
 
+    def rewind(self, rewound: Rewound) -> None:
+        self._restore(rewound.standing)
+        taken = TakenBack.of(rewound, self._session_id)
+        if taken.keys:
+            self._taken_back.append(taken)
+
+    def _restore(self, standing: list[Turn]) -> None:
+        """Picks again the passages of a branch that was taken back, and to which the operator has returned."""
+        with self._ledger.read() as tx:
+            were_taken_back = taken_back.keys_of(tx, self._agent)
+        if not were_taken_back:
+            return
+        keys = were_taken_back & {turn.identity(self._session_id) for turn in standing}
+        if not keys:
+            return
+        again = Picker(self._ledger, self._agent, may_spill=False)
+        again.begin(self._session_id, None)
+        for turn in standing:
+            again.see(turn)
+        again.end()
+        self._restored |= keys
+        for passage in again.found:
+            if passage.key.removesuffix(passages.FIXED) in keys:
+                self.found.append(passage)
+
     def end(self) -> Any:
         # An episode is queued as it stands, since the session may never go on; it stays open in case it does.
         episode = self._episode
@@ -115,8 +145,14 @@ class Picker:
         return msgspec.to_builtins(context) or None
 
     def save(self, tx: Tx) -> None:
+        if self._restored:
+            taken_back.restore(tx, self._agent, self._restored)
         passages.enqueue(tx, self._agent, self.found)
+        for taken in self._taken_back:
+            taken_back.record(tx, self._agent, taken)
         self.found = []
+        self._taken_back = []
+        self._restored = set()
         for session_id, (outside, at) in self._outside.items():
             runs.note(tx, self._agent, session_id, outside, at)
         usage.note_active(tx, self._agent, self._active_at)
@@ -294,7 +330,7 @@ class Picker:
             score = _EXPLAINED
         else:
             return
-        suffix = "+fix" if fixed else ""
+        suffix = passages.FIXED if fixed else ""
         self._add("failure", score, episode, trouble, suffix)
 
     def _lead_entry(self) -> Entry | None:

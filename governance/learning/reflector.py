@@ -19,6 +19,7 @@ from governance.learning import (
     prompts,
     reflection_notes,
     remark_store,
+    taken_back,
 )
 from governance.learning.findings import Finding
 from governance.learning.grouping import Group
@@ -268,6 +269,8 @@ class Reflector:
                 receipt["candidates"] += candidates.propose(
                     tx, agent, rule, support, unsettled, finding.tested_check
                 )
+        # a sweep may have found a rewind while the model was reading
+        taken_back.withdraw(tx, agent, taken_back.keys_of(tx, agent))
 
 
 def _new_receipt(swept: SweepResult) -> Receipt:

@@ -9,15 +9,23 @@ from governance.history import files
 from governance.history.block import RuleDocument
 from governance.hosts.protocol import RuleFile
 from governance.hosts.repository import checkout_of
-from governance.learning.rule_files import is_loaded, size
+from governance.learning.rule_files import Unloaded, is_loaded, size
 
 
 class Obstacle(CountersignError):
-    """The rule cannot go in until the operator does something: `tracked`, `full` or `unwritable`."""
+    """The rule cannot go in until the operator does something: `tracked`, `full`, `unloaded` or `unwritable`."""
 
     def __init__(self, kind: str, detail: str) -> None:
         super().__init__(detail)
         self.kind = kind
+
+
+class NotLoaded(Obstacle):
+    """The file can be written, but its host would not load it."""
+
+    def __init__(self, unloaded: Unloaded) -> None:
+        super().__init__("unloaded", unloaded.reason)
+        self.path = unloaded.path
 
 
 def make_fit(
@@ -57,6 +65,8 @@ def rule_ids_in(path: Path) -> list[str] | None:
 def remove_if_only_ours(path: Path) -> None:
     """An empty AGENTS.md that we told git to ignore would hide the one that the operator writes later."""
     if path.name != "AGENTS.md" or not path.exists() or path.stat().st_size:
+        return
+    if files.is_hard_linked(path):
         return
     checkout = checkout_of(path)
     if checkout and checkout.stop_ignoring(path):

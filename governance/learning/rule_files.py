@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from governance.config.fleet import Fleet
 from governance.errors import CountersignError
@@ -16,6 +16,13 @@ from governance.ledger import key_values
 from governance.ledger.database import Ledger
 from governance.text.normalise import clip, fold, utf16_length
 from governance.text.redaction import redact
+
+_FileIdentity = Path | tuple[int, int]
+
+
+class Unloaded(NamedTuple):
+    path: Path  # as the host looks for it, with its symlinks
+    reason: str
 
 
 class RuleFiles:
@@ -59,16 +66,31 @@ class RuleFiles:
             return list(remote["sharing"])
         if agent not in self._fleet.agents:
             return [agent]
-        return self._writers[self.main(agent)]
+        return self._writers[self._identities[agent]]
 
     def readers(self, agent: str) -> list[str]:
         """Every agent that will load this one's rules, itself first."""
         if remote := self._remote(agent):
             return list(remote["readers"])
-        readers = [agent, *self.sharing(agent)]
+        readers = [agent]
+        for other in self.sharing(agent):
+            if other != agent and not self.unloaded(other):
+                readers.append(other)
         if agent in self._fleet.agents:
-            readers += self._loaders.get(self.main(agent), [])
+            loaders = self._loaders.get(self._identities[agent], [])
+            readers += [name for name in loaders if name not in self.sharing(agent)]
         return list(dict.fromkeys(readers))
+
+    def unloaded(self, agent: str, path: Path | None = None) -> Unloaded | None:
+        """What keeps a local agent's host from loading its rule file, or the one of its worktrees at this real path."""
+        for target in self._targets[agent]:
+            if path is None or real(target.path) == path:
+                options = self._fleet.agents[agent]
+                reason = registry.host_of(options).why_not_loaded(options, target.path)
+                if reason:
+                    return Unloaded(target.path, reason)
+                break
+        return None
 
     def limits(self, agent: str) -> list[RuleFile]:
         return [self._targets[name][0] for name in self.sharing(agent)]
@@ -113,23 +135,35 @@ class RuleFiles:
         }
 
     @cached_property
-    def _writers(self) -> dict[Path, list[str]]:
-        writers: dict[Path, list[str]] = {}
+    def _identities(self) -> dict[str, _FileIdentity]:
+        return {name: _identity(self.main(name)) for name in self._fleet.agents}
+
+    @cached_property
+    def _writers(self) -> dict[_FileIdentity, list[str]]:
+        writers: dict[_FileIdentity, list[str]] = {}
         for name in self._fleet.agents:
-            writers.setdefault(self.main(name), []).append(name)
+            writers.setdefault(self._identities[name], []).append(name)
         return writers
 
     @cached_property
-    def _loaders(self) -> dict[Path, list[str]]:
-        loaders: dict[Path, list[str]] = {}
+    def _loaders(self) -> dict[_FileIdentity, list[str]]:
+        loaders: dict[_FileIdentity, list[str]] = {}
         for name, agent in self._fleet.agents.items():
             for path in registry.instruction_files(agent):
-                loaders.setdefault(real(path), []).append(name)
+                loaders.setdefault(_identity(real(path)), []).append(name)
         return loaders
 
 
 def real(path: Path) -> Path:
     return Path(os.path.realpath(path))
+
+
+def _identity(path: Path) -> _FileIdentity:
+    """The same for every name of a file. The path has no symlinks."""
+    if files.is_hard_linked(path):
+        info = path.stat()
+        return info.st_dev, info.st_ino
+    return path
 
 
 def is_loaded(document: RuleDocument, limit: RuleFile) -> bool:

@@ -27,6 +27,7 @@ from governance.learning.blocked_rules import Obstacles
 from governance.learning.lessons import IN_FORCE
 from governance.learning.placements import Placement
 from governance.learning.rule_edits import (
+    NotLoaded,
     Obstacle,
     cause_of,
     make_fit,
@@ -42,6 +43,7 @@ from governance.ledger.schema import memory, proposal
 from governance.memory import records
 from governance.review import proposals
 from governance.review.proposals import Proposal
+from governance.text.paths import short_path
 
 Placed = set[tuple[str, Path]]  # a lesson's id, and a file that it was written to
 _RESTORE = ("Restore", "restore {id}")
@@ -164,6 +166,8 @@ class Rulebook:
         obstacle = {"kind": "unwritable", "path": "", "detail": cause_of(error)}
         if isinstance(error, Obstacle):
             obstacle["kind"] = error.kind
+        if isinstance(error, NotLoaded):
+            path = error.path
         if path:
             obstacle["path"] = self._fleet.located(path)
         return obstacle
@@ -187,6 +191,8 @@ class Rulebook:
             make_fit(document, content, limits, self._files.budget_chars(agent))
             return document.content()
 
+        if unloaded := self._files.unloaded(agent, path):
+            raise NotLoaded(unloaded)
         checkout = checkout_of(path)
         if (
             checkout
@@ -365,6 +371,10 @@ class Rulebook:
     ) -> Problem | None:
         if not self._has_workspace(agent):
             return None
+        if unloaded := self._files.unloaded(agent):
+            path = short_path(str(unloaded.path))
+            detail = f"Its rules do not reach it, since {path} is not loaded: {unloaded.reason}."
+            return Problem(detail, ("Try again", "restore {id}"))
         main = self._files.main(agent)
         in_main_file = [lesson for lesson in rules if (lesson.id, main) in placed]
         # An obstacle can last, and must not hide that other rules were tampered with.
@@ -444,6 +454,9 @@ class Rulebook:
         try:
             if not self._has_workspace(agent):
                 raise CountersignError("its workspace is missing")
+            if unloaded := self._files.unloaded(agent):
+                path = unloaded.path
+                raise NotLoaded(unloaded)
             before = files.read(path)
             if edit(before) == before:
                 return unchanged

@@ -49,6 +49,7 @@ class About(msgspec.Struct, frozen=True, omit_defaults=True):
     follows: int | None = None
     work: tuple[str, ...] = ()  # a line for the agent's task, and one for its command
     since: float | None = None  # the card says how long ago this was
+    once: bool = False  # no reminder follows its message
 
 
 def about(row: Row) -> About:
@@ -151,6 +152,7 @@ def send_reminders(tx: Tx, remind_after_seconds: float) -> None:
         if row["alert_id"] is None and (row["urgent"] or about(row).reach):
             tell(tx, row["id"])
     told = [row for row in rows if row["alert_id"] and not _is_quiet(tx, row)]
+    told = [row for row in told if not about(row).once]
     if not any(
         tx.now - row["told_at"] >= remind_after_seconds for row in told
     ) or mutes.away_since(tx):

@@ -57,7 +57,13 @@ def statuses(
         symptoms = [incident.symptom for incident in opened if incident.agent == name]
         activity = _activity(fleet, sessions, tx.now)
         state = activity.state
-        if STALL in symptoms or DEAD_PROCESS in symptoms:
+        is_stalled = any(
+            incident.agent == name
+            and incident.symptom == STALL
+            and not incident.about.once
+            for incident in opened
+        )
+        if is_stalled or DEAD_PROCESS in symptoms:
             state = "stalled"
         elif state == "waiting" and any(symptom in LOOPS for symptom in symptoms):
             state = "working"  # a pending draft does not make a loop a wait

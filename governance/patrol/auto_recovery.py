@@ -11,7 +11,13 @@ from governance.ledger.jobs import Job
 from governance.patrol import handoffs, recoveries, session_actions
 from governance.patrol.recoveries import Action, Recovery
 from governance.patrol.sessions import Session, find_session
-from governance.patrol.symptoms import ALL_CLEAR, BLOAT, ERROR_LOOP, IDLE_SUBAGENT
+from governance.patrol.symptoms import (
+    ALL_CLEAR,
+    BLOAT,
+    ERROR_LOOP,
+    IDLE_SUBAGENT,
+    STALL,
+)
 from governance.text.normalise import clip, plural
 
 GAVE_UP = "recovery_failed"
@@ -169,6 +175,9 @@ def action_for(fleet: Fleet, session: Session, symptom: str) -> Action | None:
     if session.vitals.is_subagent:
         return None
     if symptom == ERROR_LOOP:  # a new session does not fix a failing provider
+        return None
+    # it needs an answer or a message, and a new session would lose its work
+    if symptom == STALL and (session.state == "waiting" or session.unheard_since):
         return None
     if symptom == BLOAT and session.state != "idle":  # let the turn finish first
         return None

@@ -89,7 +89,7 @@ def describe(vitals: Vitals, calls: int = 1) -> tuple[str, ...]:
         lines.append(running[0])
     elif recent and calls == 1:
         lines.append(as_past(list(recent.values())[-1]))
-    elif recent:
+    elif recent and calls:
         lines += dict.fromkeys(list(recent.values())[-calls:])
     elif vitals.last_words:  # a generic transcript records no calls
         lines.append(f"It last said: “{vitals.last_words}”")

@@ -50,7 +50,7 @@ def record(tx: Tx, agent: str, session: str, beat: AgentHeartbeat) -> None:
     beat.began_at = before.began_at
     beat.moved_at = tx.now
     is_unchanged = beat.progress == before.progress and beat.state == before.state
-    if beat.progress is not None and is_unchanged:
+    if is_unchanged and (beat.progress is not None or beat.state == "waiting"):
         beat.moved_at = before.moved_at
     beat.context_window = beat.context_window or before.context_window
     beat.parent = beat.parent or before.parent

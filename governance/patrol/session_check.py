@@ -30,6 +30,7 @@ from governance.patrol.symptoms import (
     IDLE_SUBAGENT,
     LOOPS,
     OVERFLOW,
+    REPLIES,
     STALL,
     TOOL_LOOP,
     Examination,
@@ -186,7 +187,10 @@ class SessionCheck:
 
         agent = self._fleet.agents[session.agent]
         advice, actions = session_actions.for_session(agent, finding.symptom)
-        if finding.symptom in (STALL, *LOOPS):
+        if finding.advice:
+            advice = finding.advice
+            actions = ()
+        elif finding.symptom in (STALL, *LOOPS):
             actions += (alerts.freeze_action(session.agent),)
         began_at = finding.began_at
         work = _work(finding)
@@ -207,7 +211,14 @@ class SessionCheck:
         if finding.symptom != BLOAT:  # a context fills up gradually
             since = began_at
         about = About(
-            session.id, began_at, advice, actions, reach, work=work, since=since
+            session.id,
+            began_at,
+            advice,
+            actions,
+            reach,
+            work=work,
+            since=since,
+            once=finding.needs_operator,
         )
         urgent = finding.reach == "now"
         incidents.report(
@@ -225,6 +236,12 @@ class SessionCheck:
         for incident in known:
             old = find_session(own, incident.about.target)
             if old is None or old.has_live_process or old.vitals.is_subagent:
+                continue
+            if incident.symptom == ERROR_LOOP and (
+                old.failed_runs or old.has_later_run
+            ):
+                continue  # only its own job's next run ends it
+            if old.state == "waiting" and not old.is_closed:
                 continue
             since = max(incident.opened_at, old.vitals.active_at)
             if new := successors.find(own, old.id, old.vitals.label, since):
@@ -287,9 +304,12 @@ def _session_incidents(opened: list[Incident], agent: str) -> dict[str, Incident
 
 
 def _work(finding: Finding) -> tuple[str, ...]:
-    if finding.symptom == TOOL_LOOP:  # two calls may take turns
-        return current_work.describe(finding.session.vitals, calls=2)
-    return current_work.describe(finding.session.vitals)
+    vitals = finding.session.vitals
+    if finding.symptom != TOOL_LOOP:
+        return current_work.describe(vitals)
+    if vitals.replies.count >= REPLIES:
+        return current_work.describe(vitals, calls=0)
+    return current_work.describe(vitals, calls=2)  # two calls may take turns
 
 
 def _loops_since_freeze(tx: Tx, agent: str, loops: list[Finding]) -> bool:

@@ -1,5 +1,6 @@
 """The fleet's sessions as they stand: transcripts, heartbeats, processes and the gates, taken together."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -12,12 +13,17 @@ from governance.hosts.monitor import HostView
 from governance.ledger import process_identity
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.schema import hold, proposal
-from governance.patrol import heartbeats, transcript_watch
+from governance.patrol import heartbeats, scheduled_runs, transcript_watch
 from governance.patrol.transcript_watch import Key, WatchedSession
 from governance.patrol.vitals import State, Vitals
 
 _SLACK_SECONDS = 5
 _AFTER_PROPOSING_SECONDS = 120
+FAILURES_OF_A_LOOP = 3
+# A job that runs once a day, or less often, is reported at its second failure.
+_RARE_RUNS_SECONDS = 20 * 3600
+# Failures of one scripted prompt that are closer together may be a person's retries.
+_SCHEDULED_RUNS_SECONDS = 600
 
 
 @dataclass(slots=True)
@@ -33,6 +39,16 @@ class Session:
     waits_at_gate: bool = False
     # the agent's other sessions that have failed since it last had an answer
     failed_before: tuple[Vitals, ...] = ()
+    is_last_failure: bool = (
+        False  # no session of the agent's has answered or failed since
+    )
+    # For the latest run of a job that keeps failing: its failed runs, the latest first.
+    failed_runs: tuple[Vitals, ...] = ()
+    has_later_run: bool = False
+    is_closed: bool = False  # the host has let go of it
+    has_pending_hold: bool = False
+    # when background work ended, of which it has not been told
+    unheard_since: float = 0
 
     @property
     def state(self) -> State:
@@ -97,13 +113,15 @@ def _view(fleet: Fleet, key: Key, watched: WatchedSession) -> HostView:
     vitals = watched.vitals
     monitor = registry.host_of(fleet.agents[key[0]]).monitor
     is_mid_turn = vitals.state in ("working", "waiting")
+    expects_news = bool(vitals.notices or vitals.delegates)
     lacks_window = monitor.view_has_window and vitals.window is None
-    if watched.source is None or not (is_mid_turn or lacks_window):
+    if watched.source is None or not (is_mid_turn or lacks_window or expects_news):
         return HostView()
     if vitals.is_subagent and not monitor.view_covers_subagents:
         return HostView()
     # over, and nothing has happened since
-    if vitals.host_state == "idle" and vitals.viewed_at == vitals.active_at:
+    is_over = vitals.host_state == "idle" and vitals.viewed_at == vitals.active_at
+    if is_over and not expects_news:
         return HostView("idle")
 
     view = monitor.view(watched.source)
@@ -113,7 +131,7 @@ def _view(fleet: Fleet, key: Key, watched: WatchedSession) -> HostView:
         # Its process has gone. If the session was interactive, a person closed it.
         if vitals.is_headless:
             return HostView(process="dead", pid=vitals.pid)
-        return HostView("idle")
+        return HostView("idle", process="none")
     return view
 
 
@@ -128,6 +146,10 @@ def _remember_views(
         return
     with ledger.write() as tx:
         for key, values in changed.items():
+            was_waiting = watched[key].vitals.host_state == "waiting"
+            # The operator has answered its prompt, and the call has only now begun.
+            if was_waiting and values.get("host_state") == "working":
+                values["moved_at"] = tx.now
             transcript_watch.amend(tx, key, **values)
             for name, value in values.items():
                 setattr(watched[key].vitals, name, value)
@@ -168,7 +190,7 @@ def _assemble(
             known[agent, session_id] = beat
     beats = heartbeats.merge_into(watched, known, tx.now)
     holds = {}
-    if any(entry.vitals.state == "working" for entry in watched.values()):
+    if any(entry.vitals.state in ("working", "waiting") for entry in watched.values()):
         holds = _pending_holds(tx)
 
     by_agent: dict[str, list[Session]] = {name: [] for name in fleet.agents}
@@ -184,7 +206,9 @@ def _assemble(
 
     for sessions in by_agent.values():
         _credit_parents(sessions)
+        _find_unheard_work(sessions)
         _add_up_failures(sessions)
+        _add_up_failed_runs(sessions)
     return by_agent
 
 
@@ -204,8 +228,10 @@ def _settle_state(
 ) -> None:
     vitals = session.vitals
     session.has_live_process = view.process == "alive"
+    session.is_closed = view.process in ("none", "dead")
     if vitals.state not in ("working", "waiting"):
         return
+    session.has_pending_hold = _waits_at_gate(session, holds)
     if view.process == "dead" and vitals.state == "working":
         session.lost_process = view.pid
     elif view.state in ("idle", "waiting"):
@@ -214,7 +240,7 @@ def _settle_state(
         session.has_live_process and view.state == "working" and not vitals.is_headless
     ):
         vitals.state = "working"  # the host would say so if it were at a prompt
-    elif _waits_at_gate(session, holds):
+    elif session.has_pending_hold:
         session.waits_at_gate = vitals.state == "working"
         vitals.state = "waiting"
 
@@ -261,6 +287,62 @@ def _add_up_failures(sessions: list[Session]) -> None:
     if failed:
         latest, *earlier = failed
         latest.failed_before = tuple(session.vitals for session in earlier)
+        latest.is_last_failure = True
+
+
+def _add_up_failed_runs(sessions: list[Session]) -> None:
+    """Count each job's failures by themselves, since other sessions may work meanwhile."""
+    runs_of_jobs = {session.id: session for session in sessions if session.vitals.job}
+    vitals = {name: session.vitals for name, session in runs_of_jobs.items()}
+    for runs in scheduled_runs.by_job(vitals):
+        latest, *earlier = (runs_of_jobs[name] for name in runs)
+        for session in earlier:
+            session.has_later_run = True
+        failed = [vitals[name] for name in scheduled_runs.failed_in_a_row(runs, vitals)]
+        if failed and _keeps_failing(failed):
+            latest.failed_runs = tuple(failed)
+
+
+def _keeps_failing(failed: list[Vitals]) -> bool:
+    latest = failed[0]
+    span = latest.failed_at - failed[-1].failing_since
+    if latest.is_job_guessed and (len(failed) == 1 or span < _SCHEDULED_RUNS_SECONDS):
+        return False
+    failures = failed_turns(failed)
+    return failures >= FAILURES_OF_A_LOOP or (
+        failures > 1 and span >= _RARE_RUNS_SECONDS
+    )
+
+
+def failed_turns(failed: Iterable[Vitals]) -> int:
+    return sum(vitals.errors for vitals in failed)
+
+
+def _find_unheard_work(sessions: list[Session]) -> None:
+    for session in sessions:
+        vitals = session.vitals
+        if session.state != "idle" or not (vitals.notices or vitals.delegates):
+            continue
+        ended = list(vitals.notices.values())
+        children = [child for child in sessions if _is_delegate(child, session)]
+        # a host may wait for the last of them
+        if children and not any(
+            child.state in ("working", "waiting") for child in children
+        ):
+            last_ended = max(
+                max(child.vitals.active_at, child.child_moved_at) for child in children
+            )
+            if last_ended > vitals.active_at:
+                ended.append(last_ended)
+        session.unheard_since = min(ended, default=0)
+
+
+def _is_delegate(child: Session, parent: Session) -> bool:
+    delegates = parent.vitals.delegates
+    if child.id in delegates:
+        return True
+    names = {parent.id, parent.vitals.label} - {""}
+    return "" in delegates and child.vitals.parent in names
 
 
 def _window(fleet: Fleet, home: Home, key: Key, vitals: Vitals) -> int | None:

@@ -1,5 +1,6 @@
 """What is wrong with a session, if anything. Nothing here reads or writes."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -8,9 +9,12 @@ from governance.config.fleet import Fleet
 from governance.config.local_time import short_date
 from governance.hosts import registry
 from governance.hosts.monitor import Monitor
-from governance.patrol.sessions import Session
+from governance.patrol import scheduled_runs
+from governance.patrol.sessions import FAILURES_OF_A_LOOP, Session, failed_turns
 from governance.patrol.vitals import (
     COMPACTIONS_CLOSE_SECONDS,
+    LONGEST_CYCLE,
+    REPEATS,
     REPLIES_AFTER_A_GOOD_COMPACTION,
 )
 from governance.text.normalise import plural
@@ -35,17 +39,31 @@ ALL_CLEAR = {
 }
 LOOPS = (TOOL_LOOP, ERROR_LOOP, COMPACTION_LOOP)
 # So many in a row make a loop.
-ERRORS = 3
+ERRORS = FAILURES_OF_A_LOOP
 RETRIES = 8
 COMPACTIONS = 3
-REPEATS = 5
+LOOKS = 60
+REPLIES = 24
+
+LONG_WAIT_SECONDS = 90 * 60
 
 _BLOAT_HYSTERESIS = 0.05
 _BETWEEN_STEPS_SECONDS = 120
+_TO_LOG_IN_SECONDS = 300  # for a person who is at the terminal
+_LOGIN_REFUSED = re.compile(
+    r"(?i)run /login|not logged in|(?:log|sign) ?in again|re-?authenticat|failed to authenticate"
+    r"|authentication[ _](?:error|failed)|\bunauthori[sz]ed\b|(?<![\w.,-])401(?![\w,-]|\.\d)|invalid_grant"
+    r"|(?:token|login|sign-in|credentials?|oauth session|api key)\b.{0,30}\b(?:expired|revoked|not be refreshed)"
+    r"|token_expired|refresh_token_|token refresh failed|(?:invalid|incorrect|no)[ _](?:x-)?api[ _-]key"
+)
+_UNSEEN_WAIT_SECONDS = 12 * 3600
+_CYCLES = {2: "two", 3: "three", 4: "four"}
 
 
 def all_clear(symptom: str, session: Session, began_at: float) -> str:
     """Say how the incident ended. A turn that ended without progress was abandoned."""
+    if symptom == ERROR_LOOP and session.has_later_run:
+        return f"The job {scheduled_runs.title(session.vitals)} works again."
     was_abandoned = session.state == "idle" and session.vitals.moved_at <= began_at
     if symptom in (STALL, DEAD_PROCESS) and was_abandoned:
         return (
@@ -61,6 +79,9 @@ class Finding:
     detail: str
     began_at: float
     reach: Literal["now", "daytime", "digest"] = "now"
+    advice: str = ""  # in place of the symptom's own advice and buttons
+    # Only the operator can end it. They are told once, however long ago it began.
+    needs_operator: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +104,9 @@ class Examination:
         known = [finding for finding in found if finding.symptom in self.open_since]
         abandoned_after = self.fleet.supervision.abandoned_after + self._stall_after
         if self.now - vitals.active_at > abandoned_after:
-            found = known
+            found = [
+                finding for finding in found if finding in known or self._lasts(finding)
+            ]
 
         # Report one symptom, preferably one that has a card already. Bloat may have
         # no card, so it never hides another symptom.
@@ -93,6 +116,20 @@ class Examination:
         if not reported or BLOAT in self.open_since:
             reported += [finding for finding in found if finding.symptom == BLOAT]
         return reported
+
+    def _lasts(self, finding: Finding) -> bool:
+        """Whether it holds however long the session has been still."""
+        session = self.session
+        if finding.symptom == ERROR_LOOP:
+            return finding.needs_operator or bool(session.failed_runs)
+        if (
+            finding.needs_operator
+        ):  # unless its process is seen, the session may have been closed
+            return (
+                session.has_live_process
+                or self.now - finding.began_at < _UNSEEN_WAIT_SECONDS
+            )
+        return False
 
     def _of_subagent(self) -> Iterator[Finding]:
         session = self.session
@@ -109,8 +146,10 @@ class Examination:
         yield from self._dead_process()
         yield from self._overflow()
         yield from self._compaction_loop()
-        yield from self._error_loop()
+        yield from self._errors()
         yield from self._stall()
+        yield from self._long_wait()
+        yield from self._unheard_work()
         yield from self._tool_loop()
         yield from self._bloat()
 
@@ -155,6 +194,38 @@ class Examination:
             detail = f"Stalled: session {session.name} is in mid-turn, with no progress since {self._clock(since)}."
             yield Finding(STALL, session, f"{detail} {self._stalled_step()}", since)
 
+    def _long_wait(self) -> Iterator[Finding]:
+        session = self.session
+        since = max(session.vitals.active_at, session.child_moved_at)
+        # a pending draft or payment has its own card
+        if session.state != "waiting" or session.is_closed or session.has_pending_hold:
+            return
+        if self.now - since >= max(LONG_WAIT_SECONDS, self._stall_after):
+            detail = (
+                f"Waiting for you: session {session.name} has stood at a permission prompt "
+                f"or a question since {self._clock(since)}."
+            )
+            advice = "Answer it in that session. I cannot do so from here."
+            yield Finding(
+                STALL, session, detail, since, advice=advice, needs_operator=True
+            )
+
+    def _unheard_work(self) -> Iterator[Finding]:
+        session = self.session
+        since = session.unheard_since
+        was_closed_by_hand = session.is_closed and not session.vitals.is_headless
+        if not since or was_closed_by_hand:
+            return
+        waited = self.now - max(since, session.vitals.active_at, self.awake_since)
+        was_reported = self.open_since.get(STALL) == since
+        if was_reported or waited >= self._stall_after:
+            detail = (
+                f"Stalled: the background work of session {session.name} ended at {self._clock(since)}, "
+                "and nothing has woken the agent."
+            )
+            advice = "Any message in that session should wake it."
+            yield Finding(STALL, session, detail, since, advice=advice)
+
     def _stalled_step(self) -> str:
         vitals = self.session.vitals
         if not vitals.prompted_at:
@@ -165,13 +236,67 @@ class Examination:
             return f"Its call of {tools} has not returned."
         return "The model has not answered."
 
+    def _errors(self) -> Iterator[Finding]:
+        session = self.session
+        vitals = session.vitals
+        if not vitals.failing_since or session.has_later_run:
+            return
+        if vitals.errors and _LOGIN_REFUSED.search(vitals.error):
+            yield from self._refused_login()
+        elif session.failed_runs and not vitals.overflows:
+            yield self._failing_job()
+        else:
+            yield from self._error_loop()
+
+    def _refused_login(self) -> Iterator[Finding]:
+        """One failure is enough, as the host cannot get over it by itself."""
+        session = self.session
+        vitals = session.vitals
+        if not session.is_last_failure:
+            # Other sessions get answers, so only this one's credentials can be at fault.
+            if session.failed_runs:
+                yield self._failing_job()
+            elif vitals.errors >= ERRORS:
+                yield from self._error_loop()
+            return
+        failing = (vitals, *session.failed_before)
+        is_unattended = vitals.is_headless or bool(vitals.job)
+        has_waited = (
+            session.state == "error"
+            and self.now - vitals.failing_since >= _TO_LOG_IN_SECONDS
+        )
+        is_due = is_unattended or has_waited or failed_turns(failing) >= ERRORS
+        if is_due or ERROR_LOOP in self.open_since:
+            who = f"session {session.name}"
+            if session.failed_runs:
+                who = f"the job {scheduled_runs.title(vitals)}"
+            detail = f"Its login has expired or is refused, so {who} cannot work. The host says: {vitals.error}"
+            advice = "Log in to its host again, or renew its key."
+            yield Finding(
+                ERROR_LOOP,
+                session,
+                detail,
+                vitals.failing_since,
+                advice=advice,
+                needs_operator=True,
+            )
+
+    def _failing_job(self) -> Finding:
+        session = self.session
+        vitals = session.vitals
+        since = session.failed_runs[-1].failing_since
+        detail = (
+            f"Error loop: the job {scheduled_runs.title(vitals)} has failed {failed_turns(session.failed_runs)} times "
+            f"in a row since {self._clock(since)}. The last: {vitals.error}"
+        )
+        advice = "Check the job's model, and its provider, key and credit."
+        return Finding(ERROR_LOOP, session, detail, since, advice=advice)
+
     def _error_loop(self) -> Iterator[Finding]:
         session = self.session
         vitals = session.vitals
-        if not vitals.failing_since:
-            return
         failing = (vitals, *session.failed_before)
-        errors = sum(failed.errors for failed in failing)
+        errors = failed_turns(failing)
         # for an overflow, a new session does help
         keeps_failing = errors >= ERRORS and not vitals.overflows
         if not (
@@ -218,19 +343,51 @@ class Examination:
     def _tool_loop(self) -> Iterator[Finding]:
         session = self.session
         vitals = session.vitals
-        if _ends_in_loop(vitals.steps, period=1):
-            what = f"the same call of {vitals.last_tool or 'a tool'}"
-        elif _ends_in_loop(vitals.steps, period=2):
-            what = "the same two calls"
-        else:
-            return
         # Some transcripts cannot tell a remark between two calls from the end of the turn.
         just_moved = self.now - vitals.moved_at < _BETWEEN_STEPS_SECONDS
         may_go_on = just_moved and not self._monitor.marks_turn_end
+        loop = None
         if session.is_running or may_go_on:
-            detail = f"Tool loop: session {session.name} keeps making {what}, and gets the same result each time."
-            began_at = vitals.repeating_since or vitals.prompted_at
-            yield Finding(TOOL_LOOP, session, detail, began_at)
+            loop = self._repeated_calls() or self._idle_polling()
+        if loop := loop or self._repeated_replies():
+            yield loop
+
+    def _repeated_calls(self) -> Finding | None:
+        session = self.session
+        vitals = session.vitals
+        period = _cycle_length(vitals.steps)
+        if not period:
+            return None
+        what = f"the same call of {vitals.last_tool or 'a tool'}"
+        if period > 1:
+            what = f"the same {_CYCLES[period]} calls"
+        detail = f"Tool loop: session {session.name} keeps making {what}, and gets the same result each time."
+        began_at = vitals.repeating_since or vitals.prompted_at
+        return Finding(TOOL_LOOP, session, detail, began_at)
+
+    def _idle_polling(self) -> Finding | None:
+        session = self.session
+        looks = session.vitals.looks
+        has_busy_child = self.now - session.child_moved_at < self._stall_after
+        if looks.count < LOOKS or has_busy_child:
+            return None
+        detail = (
+            f"Tool loop: session {session.name} has polled with {session.vitals.polled_tool or 'a tool'} "
+            f"{looks.count} times since {self._clock(looks.since)}, and has seen nothing new."
+        )
+        return Finding(TOOL_LOOP, session, detail, looks.since)
+
+    def _repeated_replies(self) -> Finding | None:
+        """Between two rounds the session is idle, so this goes by the time of the last."""
+        session = self.session
+        replies = session.vitals.replies
+        if replies.count < REPLIES or self.now - replies.last_at >= self._stall_after:
+            return None
+        detail = (
+            f"Reply loop: session {session.name} has given the same reply {replies.count} times "
+            f"since {self._clock(replies.since)}. A hook or another bot may keep prompting it."
+        )
+        return Finding(TOOL_LOOP, session, detail, replies.since)
 
     def _bloat(self) -> Iterator[Finding]:
         session = self.session
@@ -291,8 +448,10 @@ class Examination:
         return short_date(self.fleet.schedule, moment, self.now)
 
 
-def _ends_in_loop(steps: list[str], period: int) -> bool:
-    length = period * REPEATS
-    if len(steps) < length:
-        return False
-    return steps[-length:] == steps[-period:] * REPEATS
+def _cycle_length(steps: list[str]) -> int:
+    """How many calls take turns in the loop with which these steps end. 0 if there is none."""
+    for period in range(1, LONGEST_CYCLE + 1):
+        length = period * REPEATS
+        if len(steps) >= length and steps[-length:] == steps[-period:] * REPEATS:
+            return period
+    return 0

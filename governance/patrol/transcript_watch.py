@@ -14,22 +14,22 @@ from governance.config.fleet import Agent, Fleet
 from governance.hosts import registry
 from governance.hosts.monitor import Record, Sign
 from governance.hosts.protocol import Source, Unreadable
-from governance.hosts.reader import UnknownRecord, decode
+from governance.hosts.reader import record_in
 from governance.hosts.scan import Scan
 from governance.hosts.sweep import load_origins, save_origins
 from governance.hosts.turns import Turn, parse_time
 from governance.ledger.database import Ledger, Row, Tx
 from governance.ledger.schema.patrol import token_use, watch
+from governance.patrol import scheduled_runs
 from governance.patrol.current_work import WorkTracker
 from governance.patrol.handoff_notes import Notes, NoteTaker
-from governance.patrol.vitals import Vitals
+from governance.patrol.vitals import EMPTY_REPLY, Vitals
 
 log = logging.getLogger(__name__)
 
 # a session that has been quiet for longer is not looked at
 HORIZON_SECONDS = 2 * 86_400
 Key = tuple[str, str]  # the agent, and its session
-_DECODER = msgspec.json.Decoder(Record)
 _TIME_KEYS = ("timestamp", "time")
 
 
@@ -75,10 +75,13 @@ def look(ledger: Ledger, fleet: Fleet) -> dict[Key, WatchedSession]:
         except Exception:  # one bad file must not stop the others from being watched
             log.exception(source.path)
 
-    for key in known.keys() - sources.keys():
+    quiet = {key: _vitals_in(known[key]) for key in known.keys() - sources.keys()}
+    failed_runs = _failed_runs(quiet, sessions, tx.now)
+    for key, vitals in quiet.items():
         agent = key[0]
-        if agent in found and found[agent].problems:  # the listing may be incomplete
-            sessions[key] = WatchedSession(_vitals_in(known[key]))
+        # with problems, the listing may be incomplete
+        if agent in found and (found[agent].problems or key in failed_runs):
+            sessions[key] = WatchedSession(vitals)
         else:
             changes.gone.append(key)
 
@@ -87,6 +90,21 @@ def look(ledger: Ledger, fleet: Fleet) -> dict[Key, WatchedSession]:
             _save(tx, changes)
             save_origins(tx, origins)
     return sessions
+
+
+def _failed_runs(
+    quiet: dict[Key, Vitals], active: dict[Key, WatchedSession], now: float
+) -> set[Key]:
+    """A job's failed runs outlast their transcripts, or a nightly job could never fail three times."""
+    agents = {
+        agent for (agent, _), vitals in quiet.items() if vitals.job and vitals.errors
+    }
+    known = quiet | {key: session.vitals for key, session in active.items()}
+    kept: set[Key] = set()
+    for agent in agents:
+        own = {key: vitals for key, vitals in known.items() if key[0] == agent}
+        kept |= scheduled_runs.worth_keeping(own, now)
+    return kept
 
 
 def stored(tx: Tx) -> dict[Key, Vitals]:
@@ -196,6 +214,8 @@ class _Reading:
             self._see(line)
         self._work.close(vitals)
         vitals.label = source.label
+        if job := self._monitor.job(source):
+            scheduled_runs.note_hosts_word(vitals, job)
         vitals.is_subagent = bool(vitals.parent) or self._monitor.is_subagent(source)
         if self.scan.reader.is_own_job:
             return Vitals(), Notes()
@@ -207,7 +227,9 @@ class _Reading:
         state = reader.state
         tokens = reader.context_tokens
         turns = list(self.scan.turns_of([line]))
-        record = _record(line)
+        if reader.is_in_copy:
+            return
+        record = record_in(line)
         signs = list(self._monitor.signs(record))
         state_changed = reader.state != state
         tokens_changed = reader.context_tokens != tokens
@@ -228,7 +250,9 @@ class _Reading:
             vitals.context_tokens = reader.context_tokens
 
         begins_work = not was_working and vitals.state == "working"
+        turns = self._without_blank_replies(turns, record, signs)
         for turn in turns:
+            self._note_job(turn)
             self._work.see(turn, begins_work=begins_work)
             vitals.see_turn(turn, at, begins_turn=not was_working)
             self._note_taker.see(turn)
@@ -242,8 +266,38 @@ class _Reading:
         else:
             reader.state = vitals.state
 
+    def _without_blank_replies(
+        self, turns: list[Turn], record: Record, signs: list[Sign]
+    ) -> list[Turn]:
+        """Such a reply is no progress, and does not show that the model works."""
+        is_empty = any(sign.kind == "empty" for sign in signs)
+        if is_empty or self._monitor.is_filler(record):
+            return [turn for turn in turns if turn.speaker != "agent"]
+        return [
+            turn
+            for turn in turns
+            if turn.speaker != "agent" or turn.act == "call" or turn.text.strip()
+        ]
+
+    def _note_job(self, turn: Turn) -> None:
+        """The last prompt before the first outcome says what the session is for. Earlier ones are the host's."""
+        vitals = self._vitals
+        if turn.speaker in ("agent", "tool") or turn.act != "say":
+            return
+        if turn.speaker == "operator" and turn.doubt != "headless":
+            vitals.job = ""
+            return
+        has_outcome = vitals.replied_at or vitals.errors
+        is_settled = vitals.job and (not vitals.is_job_guessed or vitals.is_headless)
+        if not has_outcome and not is_settled:
+            scheduled_runs.note_prompt(vitals, turn)
+
     def _see_sign(self, sign: Sign, at: float) -> None:
         vitals = self._vitals
+        if sign.kind == "empty":
+            in_group = self.scan.source.prompts_from == "stranger"
+            if vitals.is_failure(sign, may_keep_silent=in_group):
+                sign = Sign("error", EMPTY_REPLY)
         vitals.see_sign(sign, at)
         if sign.kind == "usage" and vitals.count_usage(sign, at):
             self.usage[vitals.hour] = vitals.hour_tokens
@@ -271,10 +325,3 @@ class _Reading:
             if moment.tzinfo is None and as_utc < moment.timestamp() <= self._now:
                 return moment.timestamp()
         return as_utc
-
-
-def _record(line: bytes | None) -> Record:
-    try:
-        return decode(_DECODER, line or b"{}")
-    except (ValueError, UnknownRecord):
-        return {}

@@ -8,8 +8,10 @@ import msgspec
 
 from governance.hook import freeze
 from governance.hook.checks import enforcing
-from governance.hosts.monitor import Sign
+from governance.hosts.monitor import NO_TOKENS, Sign
 from governance.hosts.turns import Turn
+from governance.patrol import likeness
+from governance.patrol.streaks import Streak
 from governance.text.normalise import fold
 from governance.text.redaction import excerpt
 
@@ -17,13 +19,23 @@ State = Literal["idle", "working", "waiting", "error"]
 
 REPLIES_AFTER_A_GOOD_COMPACTION = 5
 COMPACTIONS_CLOSE_SECONDS = 900
-_STEPS_KEPT = 12
-_POLLING_TOOL = re.compile(
-    r"(?i)(?:^|_)(?:wait|sleep|poll|process$|write_stdin)|BashOutput|TaskOutput|Monitor"
-)
+LONGEST_CYCLE = 4  # of calls that take turns in a loop
+REPEATS = 5
+EMPTY_REPLY = "the model ended its turn with an empty reply."
+_STEPS_KEPT = LONGEST_CYCLE * REPEATS
+_OPEN_CALLS_KEPT = 12
+_BACKGROUND_WORK_KEPT = 20
+# Looks and replies that come slower than this are a schedule, not a loop.
+_QUICK_LOOK_SECONDS = 20
+_QUICK_REPLY_SECONDS = 45
 # Calls with a sleep are polling, and screenshots can differ while their text is equal.
-_MAY_REPEAT = re.compile(r"(?i)\bsleep[ (]+\d|screenshot")
-_VOLATILE = re.compile(r"(?m)^(?:Chunk ID|Wall time):.*$|\d\d:\d\d:\d\d(?:\.\d+)?")
+_SLEEPS = re.compile(r"(?i)\bsleep[ (]+\d")
+_SCREENSHOT = re.compile(r"(?i)screenshot")
+_CHOSEN_SILENCE = re.compile(r"\W*(?:NO_REPLY|SILENT)\W*")
+# The first character of a call's hash says how its results are compared.
+_SENDS = ">"
+_LOOKS = "?"
+_TAKES_NEXT = "+"
 
 
 class Vitals(msgspec.Struct, omit_defaults=True):
@@ -69,7 +81,25 @@ class Vitals(msgspec.Struct, omit_defaults=True):
     # hash of the agent's last words, for transcripts without calls
     words_mark: str = ""
 
-    repeating_since: float = 0  # when a step last differed from the two before it
+    has_new_words: bool = False  # the agent has spoken since the last result
+
+    repeating_since: float = 0  # when a step last differed from those just before it
+    recent_steps: list[str] = []  # the latest different ones, of any turn
+    looks: Streak = msgspec.field(default_factory=Streak)  # polls with nothing new
+    polled_tool: str = ""
+    replies: Streak = msgspec.field(default_factory=Streak)
+    was_prompted: bool = False  # by anybody, since its last words
+    request_mark: str = ""  # hash of the operator's last prompt, without its numbers
+
+    # who has prompted, if the agent has not said or done anything since
+    awaited_by: Literal["", "operator", "other"] = ""
+    # by the task's id: when the host queued the news that background work had ended
+    notices: dict[str, float] = {}
+    delegates: list[str] = []  # the sub-agents whose end should wake it; "" is any
+
+    job: str = ""  # the scheduled job of which it is a run
+    job_name: str = ""
+    is_job_guessed: bool = False  # from a scripted prompt, which may never come again
 
     # Lines for the operator, which current_work.py writes.
     task: str = ""
@@ -85,15 +115,23 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         return max(self.moved_at, self.prompted_at, self.failed_at, self.compacted_at)
 
     def see_turn(self, turn: Turn, at: float, *, begins_turn: bool) -> None:
+        if turn.speaker not in ("agent", "tool"):
+            self.was_prompted = True
         if turn.speaker == "tool":
             self.moved_at = max(self.moved_at, at)
             self._note_result(turn, at)
+            if self.errors and self.error == EMPTY_REPLY:  # the turn had not ended
+                self._clear_failures()
         elif turn.speaker == "agent":
             self.moved_at = max(self.moved_at, at)
             if turn.act == "call":
                 self._note_call(turn)
             else:
-                self.words_mark = _hash(turn.text)
+                self._note_words(turn, at)
+        elif turn.act == "interrupt":
+            self.awaited_by = ""
+            self.replies = Streak()
+            self.notices = {}
         elif turn.speaker != "automation" or self.state == "working":
             self._note_prompt(turn, at, begins_turn=begins_turn)
 
@@ -101,6 +139,15 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         """The model has answered, so whatever failed before works now."""
         self.replied_at = max(self.replied_at, at)
         self._clear_failures()
+        self.awaited_by = ""
+        if self.notices:  # a turn that began after a notice has taken it along
+            self.notices = {
+                task_id: queued_at
+                for task_id, queued_at in self.notices.items()
+                if queued_at > self.prompted_at
+            }
+        if "" in self.delegates:
+            self.delegates.remove("")
         self.replies_since_compaction += 1
         self.most_tokens = max(self.most_tokens, self.context_tokens or 0)
         if self.compacted_at and self.tokens_after_compaction is None:
@@ -131,6 +178,22 @@ class Vitals(msgspec.Struct, omit_defaults=True):
                 self._note_reset(at)
             case "retry" | "error" | "overflow":
                 self._note_failure(sign, at)
+            case "notice":
+                self.notices = dict(list(self.notices.items())[-_BACKGROUND_WORK_KEPT:])
+                self.notices.setdefault(sign.text[:100], at)
+                self._forget_delegate(sign.text)
+            case "delivered":
+                self._note_delivery(sign.text)
+            case "delegate":
+                self.delegates = [*self.delegates, sign.text[:100]][
+                    -_BACKGROUND_WORK_KEPT:
+                ]
+
+    def is_failure(self, empty: Sign, *, may_keep_silent: bool) -> bool:
+        """Whether an empty reply is a failed turn. An agent may keep silent in a group, or on a schedule."""
+        if empty.text == NO_TOKENS:
+            return bool(self.awaited_by)
+        return self.awaited_by == "operator" and not may_keep_silent
 
     def count_usage(self, sign: Sign, at: float) -> bool:
         """Adds to the total of the hour. False for usage that was counted already."""
@@ -145,7 +208,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         return True
 
     def _note_prompt(self, turn: Turn, at: float, *, begins_turn: bool) -> None:
-        prompt_hash = _hash(turn.text)
+        prompt_hash = short_hash(turn.text)
         # A host that sends the same message again, unanswered, is making no progress.
         is_resent = prompt_hash == self.prompt_mark and self.moved_at < self.prompted_at
         if begins_turn or not is_resent:
@@ -154,39 +217,102 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         if begins_turn or turn.speaker != "automation":
             self._clear_calls()
         if turn.speaker == "operator":
-            self.is_headless = turn.doubt == "headless"
+            self._note_request(turn)
+        elif begins_turn or turn.speaker == "stranger":
+            self.awaited_by = "other"
+
+    def _note_request(self, turn: Turn) -> None:
+        self.is_headless = turn.doubt == "headless"
+        self.awaited_by = "operator"
+        mark = short_hash(likeness.without_numbers(turn.text[:500]) + turn.text[500:])
+        if mark != self.request_mark:  # different requests may well have one answer
+            self.replies = Streak()
+        self.request_mark = mark
+
+    def _note_words(self, turn: Turn, at: float) -> None:
+        self.words_mark = short_hash(turn.text)
+        self.has_new_words = True
+        # a host may write one reply several times
+        is_new_round = self.was_prompted or at > self.replies.last_at
+        self.was_prompted = False
+        if is_new_round and not _CHOSEN_SILENCE.fullmatch(turn.text[:40]):
+            mark = short_hash(
+                likeness.without_clocks(turn.text[:500]) + turn.text[500:]
+            )
+            self.replies.add(mark, at, _QUICK_REPLY_SECONDS)
 
     def _note_call(self, turn: Turn) -> None:
-        self.open_calls = dict(list(self.open_calls.items())[-_STEPS_KEPT:])
+        self.open_calls = dict(list(self.open_calls.items())[-_OPEN_CALLS_KEPT:])
         tool = excerpt(turn.tool, 80)
-        self.open_calls[turn.call_id] = (tool, _hash(turn.tool + turn.text))
-        if _MAY_REPEAT.search(f"{turn.tool} {turn.text[:2000]}"):
+        arguments, sends = likeness.of_call(turn.tool, turn.text)
+        start = f"{turn.tool} {turn.text[:2000]}"
+        comparison = ""
+        if sends:
+            comparison = _SENDS
+        elif _SCREENSHOT.search(start):
             self.steps = []
+            self.looks = Streak()
+        elif _SLEEPS.search(start):
+            self.steps = []
+            comparison = _LOOKS
+        elif likeness.takes_next_item(turn.tool, turn.text):
+            comparison = _TAKES_NEXT
+        self.open_calls[turn.call_id] = (
+            tool,
+            comparison + short_hash(turn.tool + arguments),
+        )
 
     def _note_result(self, turn: Turn, at: float) -> None:
-        """Hash the call with its result. Equal hashes in a row make a tool loop."""
         unknown_call = (excerpt(turn.tool, 80), "")
         tool, call = self.open_calls.pop(turn.call_id, unknown_call)
         if freeze.MARK in turn.text[:1000]:  # every call of a frozen agent ends alike
             self.steps = []
+            self.looks = Streak()
             return
         if enforcing.MARK in turn.text[:1000]:  # the refusal itself offers a repeat
             return
-        if _POLLING_TOOL.search(tool):
-            return
-        result: str
-        if call and turn.act != "ok":  # errors differ in ways that do not matter
-            result = turn.act
+        if likeness.is_polling(tool) or call.startswith(_LOOKS):
+            look = short_hash(call + tool + likeness.of_look(turn.text))
+            self.looks.add(look, at, _QUICK_LOOK_SECONDS)
+            self.polled_tool = tool
+            self.replies = Streak()  # remarks between looks are judged with the looks
         else:
-            result = _VOLATILE.sub("", turn.text[:20_000])
-        if not call and turn.act == "ok":
+            self._note_step(self._step(turn, tool, call), at)
+            self.last_tool = tool
+        self.has_new_words = False
+
+    def _step(self, result: Turn, tool: str, call: str) -> str:
+        """Hash the call with its result. Equal hashes in a row make a tool loop."""
+        if call and (result.act != "ok" or call.startswith(_SENDS)):
+            # errors, and the receipts for one message, differ in ways that do not matter
+            return short_hash(call + tool + result.act)
+        # Without its call, a result's id may be the only sign that the call was another.
+        is_known = bool(call) or self.has_new_words or likeness.may_send(tool)
+        if is_known and not call.startswith(_TAKES_NEXT):
+            gist = likeness.without_ids(result.text)
+        else:
+            gist = likeness.without_clocks(result.text)
+        if not call and result.act == "ok":
             call = self.words_mark
-        step = _hash(call + tool + result)
-        if step not in self.steps[-2:]:
+        return short_hash(call + tool + gist)
+
+    def _note_step(self, step: str, at: float) -> None:
+        if step not in self.steps[-LONGEST_CYCLE:]:
             self.repeating_since = at
-        steps = [*self.steps, step]
-        self.steps = steps[-_STEPS_KEPT:]
-        self.last_tool = tool
+        if step not in self.recent_steps:  # the agent gets somewhere
+            self.recent_steps = [*self.recent_steps, step][-LONGEST_CYCLE:]
+            self.looks = Streak()
+            self.replies = Streak()
+        self.steps = [*self.steps, step][-_STEPS_KEPT:]
+
+    def _note_delivery(self, task_id: str) -> None:
+        if not task_id:
+            self.notices = {}
+        self.notices.pop(task_id, None)
+        self._forget_delegate(task_id)
+
+    def _forget_delegate(self, task_id: str) -> None:
+        self.delegates = [name for name in self.delegates if not name.endswith(task_id)]
 
     def _note_compaction(self, at: float, *, is_manual: bool) -> None:
         gained_little = self.replies_since_compaction < REPLIES_AFTER_A_GOOD_COMPACTION
@@ -208,6 +334,9 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         self.context_tokens = None
         self.compactions = 0
         self.compacted_at = 0
+        self.replies = Streak()
+        self.notices = {}
+        self.delegates = []
         self._clear_calls()
         self._clear_failures()
 
@@ -228,11 +357,13 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         else:
             self.overflows = 0
         self.errors += 1
+        self.awaited_by = ""
         self.state = "error"
 
     def _clear_calls(self) -> None:
         self.open_calls = {}
         self.steps = []
+        self.looks = Streak()
 
     def _clear_failures(self) -> None:
         self.errors = 0
@@ -241,5 +372,5 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         self.failing_since = 0
 
 
-def _hash(text: str) -> str:
+def short_hash(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=6).hexdigest()

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from governance.config.fleet import Agent
+from governance.hosts.claude_code import rule_loading
 from governance.hosts.claude_code.connector import ClaudeCodeConnector
 from governance.hosts.claude_code.headless import ClaudeCodeHeadless
 from governance.hosts.claude_code.monitor import ClaudeCodeMonitor
@@ -122,6 +123,10 @@ class ClaudeCode(Host):
     def rule_files(self, name: str, agents: Agents) -> list[RuleFile]:
         folders = [agents[name].workspace, *existing_twins(name, agents)]
         return [RuleFile(folder / self.rule_file) for folder in folders]
+
+    def why_not_loaded(self, agent: Agent, path: Path) -> str:
+        project = path.parents[len(Path(self.rule_file).parts) - 1]
+        return rule_loading.why_not_loaded(path, project, _projects().parent)
 
     def instruction_files(self, agent: Agent) -> list[Path]:
         candidates = [agent.workspace / name for name in _INSTRUCTION_FILES]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +11,15 @@ from typing import Any
 import psutil
 
 from governance.config.fleet import Agent
-from governance.hosts.monitor import HostView, Monitor, Places, Record, Sign, failure
+from governance.hosts.monitor import (
+    HostView,
+    Monitor,
+    Places,
+    Record,
+    Sign,
+    empty_reply,
+    failure,
+)
 from governance.hosts.protocol import Source
 from governance.hosts.reader import field, text_of, token_sum
 
@@ -25,6 +34,12 @@ _QUESTIONS = ("AskUserQuestion", "ExitPlanMode")
 _EDITS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _STATES: dict[str, Any] = {"busy": "working", "waiting": "waiting", "idle": "idle"}
 _LOADING_ATTACHMENTS = ("instructions", "edited_text_file", "nested_memory")
+_NOTICES = ("<task-notification", "<bash-notification", "<agent-notification")
+_TASK_ID = re.compile(r"<(?:task|shell|agent)-id>([\w-]{1,80})<")
+_WAS_STOPPED = re.compile(r"<status>(?:killed|stopped)<")
+# Newer versions write no empty reply, only this request for another.
+_AFTER_AN_EMPTY_REPLY = "[Your previous response had no visible output"
+_BLANK_REPLIES = ("", "(no content)")
 _USUAL_WINDOW = 200_000
 _LONG_WINDOW = 1_000_000
 _START_SLACK_SECONDS = 60
@@ -68,6 +83,11 @@ class ClaudeCodeMonitor(Monitor):
             yield Sign("compaction", str(field(record, "compactMetadata", "trigger")))
         elif kind == "user":
             yield from _unprompted(record)
+            yield from _background_agent(record.get("toolUseResult"))
+        elif kind == "queue-operation":
+            yield from _queue_operation(record)
+        elif field(record, "attachment", "type") == "queued_command":
+            yield from _delivery(text_of(field(record, "attachment", "prompt")))
 
     def view(self, source: Source) -> HostView:
         root = next(
@@ -89,6 +109,9 @@ class ClaudeCodeMonitor(Monitor):
             dead = dead or view
         return dead or HostView(process="none")
 
+    def is_filler(self, record: Record) -> bool:
+        return bool(field(record, "message", "model") == "<synthetic>")
+
     def places(self, agent: Agent, transcripts: Path) -> Places:
         names = (
             "CLAUDE.md",
@@ -106,15 +129,63 @@ class ClaudeCodeMonitor(Monitor):
 
 def _unprompted(record: Record) -> Iterator[Sign]:
     text = text_of(field(record, "message", "content")).lstrip()
-    if text.startswith("<local-command-std"):
+    yield from _delivery(text)
+    if text.startswith(_AFTER_AN_EMPTY_REPLY):
+        yield empty_reply()
+    elif text.startswith("<local-command-std"):
         # a command such as /exit or /clear, which runs only between turns
         yield Sign("end")
     elif (
-        text.startswith("<command-message>")
+        text.startswith(("<command-message>", *_NOTICES))
         or field(record, "origin", "kind") == "task-notification"
     ):
         # a skill or a finished background task, which the model answers
         yield Sign("start")
+
+
+def _background_agent(result: Any) -> Iterator[Sign]:
+    if field(result, "status") == "async_launched" and field(result, "agentId"):
+        yield Sign("delegate", f"agent-{result['agentId']}")
+
+
+def _queue_operation(record: Record) -> Iterator[Sign]:
+    text = text_of(record.get("content")).lstrip()
+    operation = record.get("operation")
+    if operation == "enqueue":
+        # the host does not wake the agent for work that somebody stopped
+        if _WAS_STOPPED.search(text):
+            yield from _delivery(text)
+        elif text.startswith(_NOTICES):
+            yield Sign("notice", _task_id(text))
+    elif operation in ("remove", "popAll"):
+        if text:
+            yield from _delivery(text)
+        else:
+            yield Sign("delivered")
+
+
+def _delivery(text: str) -> Iterator[Sign]:
+    if any(tag in text for tag in _NOTICES):
+        for task_id in _TASK_ID.findall(text) or [""]:
+            yield Sign("delivered", task_id)
+
+
+def _task_id(notice: str) -> str:
+    if found := _TASK_ID.search(notice):
+        return found[1]
+    return ""
+
+
+def _is_empty(message: Any) -> bool:
+    """A reply's thinking is a record of its own, so it does not show how the reply ends."""
+    blocks = field(message, "content")
+    if field(message, "stop_reason") == "tool_use":
+        return False
+    if isinstance(blocks, list) and any(
+        field(block, "type") != "text" for block in blocks
+    ):
+        return False
+    return text_of(blocks).strip() in _BLANK_REPLIES
 
 
 def _reply(record: Record) -> Iterator[Sign]:
@@ -127,11 +198,10 @@ def _reply(record: Record) -> Iterator[Sign]:
             yield failure(text)
         return
     yield Sign("progress")  # thinking makes no turn
-    yield Sign(
-        "usage",
-        str(field(message, "id") or ""),
-        token_sum(field(message, "usage"), *_USAGE),
-    )
+    used = token_sum(field(message, "usage"), *_USAGE)
+    yield Sign("usage", str(field(message, "id") or ""), used)
+    if field(message, "stop_reason") and _is_empty(message):
+        yield empty_reply(used_no_tokens=not used)
     blocks = field(message, "content")
     asks_first: tuple[str, ...] = _QUESTIONS
     if not str(record.get("entrypoint")).startswith("sdk"):

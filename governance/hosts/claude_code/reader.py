@@ -19,6 +19,7 @@ from governance.hosts.reader import (
     text_of,
     token_sum,
 )
+from governance.hosts.timeline import ROOT, Timeline, returns_to_fork_point
 from governance.hosts.turns import Act, Doubt, Turn, parse_time
 
 _BOOKKEEPING = frozenset(
@@ -39,6 +40,7 @@ _WORDS_WITH_REFUSAL = re.compile(
     r"(?:the user said|reason for the rejection):\s*(.+?)(?:\n\nNote: |\Z)", re.S
 )
 _QUEUE_SETTLES_SECONDS = 600
+_MAX_PROMPTS_OF_A_FALSE_START = 3
 
 
 class _Block(msgspec.Struct, gc=False):
@@ -87,6 +89,7 @@ class _Record(msgspec.Struct, gc=False, rename="camel"):
     type: str = ""
     subtype: Any = None
     uuid: str | None = None
+    parent_uuid: Any = ""  # null for a record that begins a conversation
     timestamp: Any = None
     cwd: Any = None
     message: _Message | str | None = None
@@ -112,6 +115,27 @@ _DECODER = msgspec.json.Decoder(_Record)
 class ClaudeCodeReader(Reader):
     queue: PromptQueue = msgspec.field(default_factory=PromptQueue)
     marks_origin: bool | None = None  # newer versions say where each prompt came from
+    last_id: str = ""
+    last_reply_id: str = ""
+    fork_points: list[int] = []
+
+    def place(
+        self, record: dict[str, Any], turns: Sequence[Turn], timeline: Timeline
+    ) -> None:
+        """A rewind leaves no marker: the next prompt names an earlier record as its parent."""
+        record_id = record.get("uuid")
+        parent = record.get("parentUuid", "unknown") or record.get("logicalParentUuid")
+        if record.get("isSidechain") and self.prompts_from != "automation":
+            return
+        if _is_prompt(record, turns) and record_id not in timeline:
+            if parent is None and _is_false_start(timeline):
+                parent = ROOT
+            if parent in timeline and parent != timeline.tip:
+                if timeline.is_behind(str(parent)):
+                    timeline.go_to(str(parent))
+                else:  # a second terminal has gone on with its own branch
+                    timeline.resume(str(parent))
+        timeline.add(turns, record_id, parent)
 
     def read(self, line: bytes) -> Sequence[Turn]:
         try:
@@ -120,12 +144,15 @@ class ClaudeCodeReader(Reader):
         except (ValueError, RecursionError):
             record = decode(_DECODER, line)
         kind = record.type
+        before = self.last_id
+        self.last_id = record.uuid or before
         if kind in _BOOKKEEPING:
             return NOTHING
         if kind == "assistant":
+            self.last_reply_id = self.last_id
             return self._assistant(record)
         if kind == "user":
-            return self._user(record)
+            return self._user(record, before)
         if kind == "attachment":
             return self._attachment(record)
         if kind == "queue-operation":
@@ -186,7 +213,7 @@ class ClaudeCodeReader(Reader):
             self.state = "idle"
         return turns
 
-    def _user(self, record: _Record) -> Sequence[Turn]:
+    def _user(self, record: _Record, before: str) -> Sequence[Turn]:
         blocks = _blocks(_message(record))
         key = record.uuid or ""
         if len(blocks) == 1 and blocks[0].type == "tool_result":  # nearly all of them
@@ -199,6 +226,7 @@ class ClaudeCodeReader(Reader):
         if not blocks or (turns and not text):
             return turns
         self.note_folder(record.cwd)
+        self._note_rewind(record, before)
         if text.startswith("[Request interrupted by user"):
             self.state = "idle"
             return [
@@ -223,6 +251,18 @@ class ClaudeCodeReader(Reader):
             doubt = "headless"
         text = re.sub(r"</?user-memory-input>", "", text)
         return [*turns, self.prompt(key, text, record.timestamp, doubt)]
+
+    def _note_rewind(self, record: _Record, before: str) -> None:
+        parent = record.parent_uuid
+        is_young = 0 < len(self.fork_points) <= 2 * _MAX_PROMPTS_OF_A_FALSE_START
+        starts_again = parent is None and is_young
+        if (
+            returns_to_fork_point(
+                self.fork_points, parent, before or self.last_id, self.last_reply_id
+            )
+            or starts_again
+        ):
+            self.rewinds += 1
 
     def _result(self, record: _Record, block: _Block) -> list[Turn]:
         self.state = "working"
@@ -300,6 +340,20 @@ class ClaudeCodeReader(Reader):
         ]
         self.state = state
         return turns
+
+
+def _is_prompt(record: dict[str, Any], turns: Sequence[Turn]) -> bool:
+    if record.get("type") != "user" or record.get("isMeta") or not turns:
+        return False
+    is_command = turns[0].text.lstrip().startswith(("<command-", "<bash-input"))
+    return turns[0].speaker == "operator" or is_command
+
+
+def _is_false_start(timeline: Timeline) -> bool:
+    """Whether a prompt without a parent is an edit of the first. In a long session it is likelier a broken chain."""
+    left = timeline.turns_left_by(ROOT)
+    prompts = sum(turn.speaker == "operator" for turn in left)
+    return timeline.has_links and prompts <= _MAX_PROMPTS_OF_A_FALSE_START
 
 
 def _message(record: _Record) -> _Message:

@@ -3,18 +3,20 @@
 import os
 import re
 import tomllib
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from governance.config.fleet import Agent
+from governance.hosts.codex import forks
 from governance.hosts.codex.connector import CodexConnector
 from governance.hosts.codex.headless import CodexHeadless
 from governance.hosts.codex.monitor import CodexMonitor
 from governance.hosts.codex.reader import CodexReader
 from governance.hosts.files import FileSource, find_transcripts, first_value
 from governance.hosts.host import Host, KeepsTop
-from governance.hosts.protocol import Agents, Found, Origins, RuleFile
+from governance.hosts.protocol import Agents, Found, Origins, RuleFile, Source
 from governance.hosts.reader import field
 from governance.hosts.repository import (
     WorkspaceOwners,
@@ -71,6 +73,9 @@ class Codex(Host):
     ) -> dict[str, Found]:
         return self._recent(agents, origins, since, any_subfolder=True)
 
+    def lines_taken_back(self, source: Source) -> Iterable[bytes]:
+        return forks.reverted_lines(source)
+
     def as_hook_sees(self, tool: str, arguments: Any) -> tuple[str, Any]:
         if tool == "exec_command":
             return "Bash", {"command": field(arguments, "cmd")}
@@ -108,8 +113,20 @@ class Codex(Host):
             for folder in (agents[name].workspace, *existing_twins(name, agents))
         ]
 
+    def why_not_loaded(self, agent: Agent, path: Path) -> str:
+        if _trust_in(path.parent, _read_toml(_home() / "config.toml")) == "untrusted":
+            return (
+                "config.toml marks the project as untrusted, so Codex ignores its instructions. "
+                "Set its trust_level to “trusted”"
+            )
+        if _config(path.parent).get("project_doc_max_bytes") == 0:
+            return (
+                "project_doc_max_bytes is 0 in Codex's config.toml. Remove that setting"
+            )
+        return ""
+
     def instruction_files(self, agent: Agent) -> list[Path]:
-        return [_loaded_file(agent.workspace, _config())]
+        return [_loaded_file(agent.workspace, _config(agent.workspace))]
 
     def truncation(
         self, agent: Agent, path: Path, rule_file: RuleFile
@@ -196,9 +213,36 @@ def _store() -> Path:
     return _home() / "sessions"
 
 
-def _config() -> dict[str, Any]:
+def _config(folder: Path) -> dict[str, Any]:
+    """The user's settings, and over them those of a project that they trust."""
+    config = _read_toml(_home() / "config.toml")
+    if _trust_in(folder, config) == "trusted":
+        for parent in reversed(_up_to_repository_root(folder)):
+            config |= _read_toml(parent / ".codex/config.toml")
+    return config
+
+
+def _trust_in(folder: Path, config: dict[str, Any]) -> Any:
+    if "projects" not in config:
+        return None
+    root = _up_to_repository_root(folder)[-1]
+    for project in (folder.resolve(), folder, root, main_worktree(root)):
+        if level := field(config, "projects", str(project), "trust_level"):
+            return level
+    return None
+
+
+def _up_to_repository_root(folder: Path) -> list[Path]:
+    folders = [folder.resolve()]
+    if checkout := checkout_of(folder):
+        parents = folders[0].parents
+        folders += [path for path in parents if path.is_relative_to(checkout.root)]
+    return folders
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads((_home() / "config.toml").read_text("utf-8-sig"))
+        return tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError):
         return {}
 
@@ -216,18 +260,13 @@ def _loaded_file(folder: Path, config: dict[str, Any]) -> Path:
 
 
 def _rule_file(folder: Path) -> RuleFile:
-    config = _config()
+    config = _config(folder)
     cap = config.get("project_doc_max_bytes")
     if not isinstance(cap, int):
         cap = DEFAULT_CAP_BYTES
     # The cap covers every file from the repository's root down, and those above come first.
-    if checkout := checkout_of(folder):
-        parents = [
-            parent
-            for parent in folder.resolve().parents
-            if parent.is_relative_to(checkout.root)
-        ]
-        above = [_loaded_file(parent, config) for parent in parents]
-        cap -= sum(path.stat().st_size for path in above if path.exists())
+    _, *parents = _up_to_repository_root(folder)
+    above = [_loaded_file(parent, config) for parent in parents]
+    cap -= sum(path.stat().st_size for path in above if path.exists())
     cap = max(cap, 0)
     return RuleFile(_loaded_file(folder, config), cap=cap, head=cap)

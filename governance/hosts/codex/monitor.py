@@ -10,8 +10,17 @@ from typing import Any
 import psutil
 
 from governance.config.fleet import Agent
+from governance.hosts.codex.forks import COPYING_SECONDS
 from governance.hosts.files import first_value
-from governance.hosts.monitor import HostView, Monitor, Places, Record, Sign, failure
+from governance.hosts.monitor import (
+    HostView,
+    Monitor,
+    Places,
+    Record,
+    Sign,
+    empty_reply,
+    failure,
+)
 from governance.hosts.protocol import Source
 from governance.hosts.reader import field, token_sum
 from governance.hosts.turns import parse_time
@@ -28,8 +37,6 @@ _NEVER_RAN = re.compile(
     r"|user (?:cancelled|rejected) MCP tool call|failed to parse function arguments"
     r"|approval policy is|\w+ failed(?: for .*)?: (?:CreateProcess|Rejected))"
 )
-# a fork writes its copies at once, and no model answers as fast
-_COPYING_SECONDS = 0.5
 
 
 class CodexMonitor(Monitor):
@@ -76,7 +83,7 @@ class CodexMonitor(Monitor):
         forked_at = parse_time(first_value(source, _time_of_fork, within_lines=1))
         if forked_at is None:
             return 0
-        return forked_at + _COPYING_SECONDS
+        return forked_at + COPYING_SECONDS
 
     def places(self, agent: Agent, transcripts: Path) -> Places:
         return [
@@ -109,6 +116,8 @@ def _event(event: Record) -> Iterator[Sign]:
         if field(event, "error", "codex_error_info") == "context_window_exceeded":
             sign = Sign("overflow", sign.text)
         yield sign
+    elif kind == "task_complete" and not event.get("last_agent_message"):
+        yield empty_reply()
     elif kind == "stream_error":
         yield Sign("retry", str(event.get("message") or ""))
     elif kind in _REQUESTS:

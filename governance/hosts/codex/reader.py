@@ -6,18 +6,24 @@ from typing import Any
 
 import msgspec
 
+from governance.hosts.codex import forks
+from governance.hosts.codex.forks import ParentCopy
+from governance.hosts.protocol import Source
 from governance.hosts.reader import (
     NOTHING,
     Reader,
     UnknownRecord,
     decode,
     field,
+    record_in,
     text_of,
     token_sum,
 )
+from governance.hosts.timeline import Timeline
 from governance.hosts.turns import Act, Turn
 
 _BOOKKEEPING = frozenset({"turn_context", "world_state", "token_usage_record"})
+_ROLLBACK = "thread_rolled_back"
 _SILENT_ITEMS = frozenset(
     {"reasoning", "ghost_snapshot", "compaction", "compaction_summary"}
 )
@@ -58,6 +64,7 @@ class _Payload(msgspec.Struct, gc=False):
     source: Any = None
     originator: Any = None
     thread_source: Any = None
+    forked_from_id: Any = None
     internal_chat_message_metadata_passthrough: Any = None
 
 
@@ -78,9 +85,31 @@ class CodexReader(Reader):
     headless: bool = False
     # the event's kind, and the prompt's length
     last_prompt: tuple[str, int] | None = None
+    path: str = ""  # kept only until the header has been read
+    parent_copy: ParentCopy | None = None
+
+    def begin(self, source: Source) -> None:
+        self.path = source.path
+        if forks.follows_a_revert(source.path):
+            self.rewinds += 1
+
+    def place(
+        self, record: dict[str, Any], turns: Sequence[Turn], timeline: Timeline
+    ) -> None:
+        if forks.prompt_in(record) is None:
+            timeline.add(turns)
+        else:
+            timeline.add_prompt(turns)
+        if field(record, "payload", "type") == _ROLLBACK and not self.is_in_copy:
+            timeline.go_back(token_sum(record["payload"], "num_turns"))
 
     def read(self, line: bytes) -> Sequence[Turn]:
         record = decode(_DECODER, line)
+        if self.parent_copy:
+            self.is_in_copy = not self.parent_copy.ends_at(record_in(line))
+            if self.is_in_copy:
+                return NOTHING
+            self.parent_copy = None
         payload = record.payload
         kind = str(record.type)
         if payload is None:
@@ -95,15 +124,18 @@ class CodexReader(Reader):
             self.context_tokens = None
             return [Turn("", "automation", text_of(payload.message), record.timestamp)]
         if kind == "session_meta":
-            self._start(payload)
+            self._start(payload, line)
         elif kind not in _BOOKKEEPING:
             raise UnknownRecord(kind)
         return NOTHING
 
-    def _start(self, meta: _Payload) -> None:
+    def _start(self, meta: _Payload, line: bytes) -> None:
         if self.started:  # a fork repeats its parent's header
             return
         self.started = True
+        if meta.forked_from_id and self.path:
+            self.parent_copy = ParentCopy.of(record_in(line), self.path)
+        self.path = ""
         self.note_folder(meta.cwd)
         self.headless = (
             meta.source in ("exec", "mcp") or meta.originator == "codex_exec"
@@ -126,6 +158,9 @@ class CodexReader(Reader):
             self.state = "working"
         elif event.type == "task_complete":
             self.state = "error" if event.error else "idle"
+        elif event.type == _ROLLBACK:
+            self.rewinds += 1
+            self.last_prompt = None
         elif event.type == "turn_aborted":
             self.state = "idle"
             return [

@@ -2,7 +2,14 @@
 
 from collections.abc import Iterator
 
-from governance.hosts.monitor import Monitor, Record, Sign, SignKind, failure
+from governance.hosts.monitor import (
+    Monitor,
+    Record,
+    Sign,
+    SignKind,
+    empty_reply,
+    failure,
+)
 from governance.hosts.reader import token_sum
 
 _EVENTS: dict[str, SignKind] = {
@@ -31,3 +38,10 @@ class GenericMonitor(Monitor):
             yield failure(record.get("text"))
         elif event in _EVENTS:
             yield Sign(_EVENTS[event], str(record.get("text"))[:2000])
+        elif _is_blank_reply(record):
+            yield empty_reply(used_no_tokens=record.get("tokens") == 0)
+
+
+def _is_blank_reply(record: Record) -> bool:
+    is_reply = str(record.get("speaker")).strip().lower() == "agent"
+    return is_reply and not str(record.get("text")).strip()

@@ -18,7 +18,9 @@ from governance.hosts.protocol import Agents, Found, Origins, RuleFile
 from governance.hosts.reader import field
 
 DEFAULT_CAP_CHARS = 20_000
+_TOTAL_CAP_CHARS = 60_000
 _USER_FILE_CAP_CHARS = 4000
+_MAX_FILE_BYTES = 2 * 1024 * 1024
 _OWN_TOOL_ON_A_BACKEND = "mcp__openclaw__"
 # of an oversized AGENTS.md, OpenClaw keeps just under 45% of the cap from the top
 _HEAD_SHARE = 0.44
@@ -92,16 +94,12 @@ class OpenClaw(Host):
 
     def rule_files(self, name: str, agents: Agents) -> list[RuleFile]:
         # Never MEMORY.md: group chats and sub-agents do not get it, and the host's dreaming rewrites it.
-        folder = layout.folder_of(agents[name])
-        state = layout.state_folder()
-        if folder.parent.name == "agents":
-            state = folder.parent.parent
-        config = layout.read_config(state)
-        caps = (
-            field(layout.agent_entry(config, folder.name), "bootstrapMaxChars"),
-            field(config, "agents", "defaults", "bootstrapMaxChars"),
+        cap = layout.setting(agents[name], "bootstrapMaxChars", DEFAULT_CAP_CHARS)
+        # AGENTS.md comes first, so it may use up the cap on all files together.
+        cap = min(
+            cap,
+            layout.setting(agents[name], "bootstrapTotalMaxChars", _TOTAL_CAP_CHARS),
         )
-        cap = next((cap for cap in caps if isinstance(cap, int)), DEFAULT_CAP_CHARS)
         return [
             RuleFile(
                 agents[name].workspace / self.rule_file,
@@ -110,6 +108,20 @@ class OpenClaw(Host):
                 "characters",
             )
         ]
+
+    def why_not_loaded(self, agent: Agent, path: Path) -> str:
+        if layout.setting(agent, "contextInjection", "always") == "never":
+            return "contextInjection is “never” in openclaw.json. Remove that setting"
+        if os.path.islink(path):
+            return "it is a symlink, and OpenClaw opens none. Replace the link with a copy of the file"
+        if not os.path.isfile(path):
+            return ""
+        info = path.stat()
+        if info.st_nlink > 1:
+            return "it is a hard link, and OpenClaw opens none. Replace the link with a copy of the file"
+        if info.st_size > _MAX_FILE_BYTES:
+            return "it is over 2 MB, and OpenClaw opens no such file. Shorten it"
+        return ""
 
     def instruction_files(self, agent: Agent) -> list[Path]:
         return [agent.workspace / self.rule_file, agent.workspace / "SOUL.md"]

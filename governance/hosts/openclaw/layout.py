@@ -4,11 +4,13 @@ import json
 import os
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from governance.config.fleet import Agent
 from governance.hosts.openclaw.database import DATABASE_FILE
 from governance.hosts.reader import field
+
+T = TypeVar("T")
 
 
 def state_folder() -> Path:
@@ -51,6 +53,25 @@ def folder_of(agent: Agent) -> Path:
         if Path(os.path.abspath(os.path.expandvars(workspace))) == agent.workspace:
             return Path(os.path.abspath(folder))
     return state_folder() / "agents" / "main"
+
+
+def setting(agent: Agent, key: str, default: T) -> T:
+    """The agent's own value, or else that of `agents.defaults`. One of another type than `default` is ignored."""
+    folder = folder_of(agent)
+    if folder.name in ("sessions", "agent") and folder.parent.parent.name == "agents":
+        folder = folder.parent
+    state = state_folder()
+    if folder.parent.name == "agents":
+        state = folder.parent.parent
+    config = read_config(state)
+    for section in (
+        agent_entry(config, folder.name),
+        field(config, "agents", "defaults"),
+    ):
+        value = field(section, key)
+        if isinstance(value, type(default)):
+            return value
+    return default
 
 
 def read_config(state: Path) -> Any:

@@ -1,20 +1,32 @@
 """OpenClaw's health: errors, compactions and resets in its events, and the gateway's entry for a session."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from governance.config.fleet import Agent
-from governance.hosts.monitor import HostView, Monitor, Places, Record, Sign, failure
+from governance.hosts.monitor import (
+    HostView,
+    Monitor,
+    Places,
+    Record,
+    Sign,
+    empty_reply,
+    failure,
+)
 from governance.hosts.openclaw.database import EventRows, session_entry
+from governance.hosts.openclaw.reader import COPIES_OF_REPLIES
 from governance.hosts.protocol import Source, Unreadable
 from governance.hosts.reader import field, text_of, token_sum
 from governance.hosts.turns import parse_time
 
 # some versions write it as if the model had said it
 _OVERFLOW_NOTICE = "Context overflow: prompt too large"
+_TIMED_OUT = re.compile(r"(?i)timed? ?out")
+_CRON_KEY = re.compile(r"(?:agent:[^:]+:)?cron:([^:]+)")
 _OVER = ("done", "failed", "killed", "timeout")
 
 
@@ -41,6 +53,7 @@ class OpenClawMonitor(Monitor):
             yield Sign("wait")
         elif status == "yielded":  # a sub-agent's result begins the next turn
             yield Sign("end")
+            yield Sign("delegate")
 
     def view(self, source: Source) -> HostView:
         entry = _entry(source)
@@ -67,6 +80,11 @@ class OpenClawMonitor(Monitor):
     def is_subagent(self, source: Source) -> bool:
         return ":subagent:" in source.label
 
+    def job(self, source: Source) -> str:
+        if key := _CRON_KEY.match(source.label):
+            return key[1]
+        return ""
+
     def places(self, agent: Agent, transcripts: Path) -> Places:
         return [
             ("rule", agent.workspace, name) for name in ("TOOLS.md", "HEARTBEAT.md")
@@ -85,14 +103,30 @@ class OpenClawMonitor(Monitor):
 
 
 def _reply(message: Any) -> Iterator[Sign]:
-    yield Sign("usage", count=token_sum(field(message, "usage"), "totalTokens"))
+    usage = field(message, "usage")
+    yield Sign("usage", count=token_sum(usage, "totalTokens"))
     text = text_of(field(message, "content"))
-    if field(message, "stopReason") == "error":
-        yield failure(field(message, "errorMessage"))
+    stop_reason = field(message, "stopReason")
+    error = field(message, "errorMessage")
+    was_timed_out = stop_reason == "aborted" and _TIMED_OUT.search(str(error))
+    if stop_reason == "error" or was_timed_out:
+        yield failure(error)
     elif text.startswith(_OVERFLOW_NOTICE):
         yield Sign("overflow", text)
-    elif field(message, "stopReason") == "aborted":
+    elif stop_reason == "aborted":
         yield Sign("end")
+    elif not text.strip() and _ends_turn(message):
+        used = token_sum(usage, "totalTokens", "input", "output")
+        yield empty_reply(used_no_tokens=not used)
+
+
+def _ends_turn(reply: Any) -> bool:
+    if field(reply, "model") in COPIES_OF_REPLIES:
+        return False
+    blocks = field(reply, "content")
+    if not isinstance(blocks, list):
+        return True
+    return all(field(block, "type") in ("text", "thinking") for block in blocks)
 
 
 def _entry(source: Source) -> Any:

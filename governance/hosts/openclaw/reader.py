@@ -16,12 +16,13 @@ from governance.hosts.reader import (
     text_of,
     token_sum,
 )
+from governance.hosts.timeline import ROOT, Timeline, returns_to_fork_point
 from governance.hosts.turns import Act, Doubt, Speaker, Turn
 
 _BOOKKEEPING = frozenset(
     {"custom", "model_change", "thinking_level_change", "label", "session_info", "leaf"}
 )
-_COPIES_OF_REPLIES = ("delivery-mirror", "gateway-injected")
+COPIES_OF_REPLIES = ("delivery-mirror", "gateway-injected")
 _ERROR_IN_TEXT = re.compile(r'\s*\{\s*"status":\s*"error"')
 
 
@@ -43,6 +44,7 @@ class _Message(msgspec.Struct, gc=False, rename="camel"):
 class _Event(msgspec.Struct, gc=False, rename="camel"):
     type: str = ""
     id: Any = None
+    parent_id: Any = None
     timestamp: Any = None
     version: Any = None
     cwd: Any = None
@@ -59,14 +61,48 @@ _DECODER = msgspec.json.Decoder(_Event)
 class OpenClawReader(Reader):
     # from format 4 on, an owner's message without a sender is the command line's
     names_senders: bool = False
+    last_id: str = ""
+    fork_points: list[int] = []
+
+    def place(
+        self, record: dict[str, Any], turns: Sequence[Turn], timeline: Timeline
+    ) -> None:
+        """A `leaf` event moves the session to another event. Without one, a prompt names an earlier parent."""
+        event_id = record.get("id")
+        parent = record.get("parentId")
+        kind = record.get("type")
+        tip = timeline.tip
+        if kind == "leaf":
+            parent = record.get("targetId", tip) or ROOT
+        is_prompt = field(record, "message", "role") == "user"
+        is_aside = record.get("appendMode") == "side" and kind != "leaf"
+        may_move = kind in ("leaf", "branch_summary") or is_prompt
+        if may_move and not is_aside and parent in timeline and parent != tip:
+            left = timeline.turns_left_by(str(parent))
+            # The host itself steps back over a prompt that got no answer, and sends it again with the next.
+            if any(turn.speaker == "agent" for turn in left):
+                timeline.go_to(str(parent))
+            else:
+                timeline.resume(str(parent))
+        timeline.add(turns, event_id, parent)
+        if is_aside:
+            timeline.tip = tip
 
     def read(self, line: bytes) -> Sequence[Turn]:
         event = decode(_DECODER, line)
         key = ""
+        before = self.last_id
         if event.id:
             key = f"{event.id}@{event.timestamp}"
+            self.last_id = str(event.id)
         if event.type == "message" and event.message:
+            if event.message.role == "user" and returns_to_fork_point(
+                self.fork_points, event.parent_id, before
+            ):
+                self.rewinds += 1
             return self._message(event.message, key, event.timestamp)
+        if event.type in ("leaf", "branch_summary"):
+            self.rewinds += 1
         if event.type in ("compaction", "branch_summary", "reset"):
             self.context_tokens = (
                 token_sum({"after": event.tokens_after}, "after") or None
@@ -111,7 +147,7 @@ class OpenClawReader(Reader):
         return NOTHING
 
     def _reply(self, message: _Message, key: str, time: Any) -> Sequence[Turn]:
-        if message.model in _COPIES_OF_REPLIES:
+        if message.model in COPIES_OF_REPLIES:
             return NOTHING
         self.context_tokens = (
             token_sum(message.usage, "totalTokens") or self.context_tokens

@@ -35,7 +35,7 @@ _KINDS = {
     ),
     notes.NOT_LOADED: (
         "Written down, but not loaded by the host",
-        "Shorten the file, or move what matters to its top.",
+        "If a file is too long, shorten it, or move what matters to its top.",
     ),
     notes.CONTRADICTION: (
         "Likely contradictions",

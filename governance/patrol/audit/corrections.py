@@ -9,7 +9,7 @@ from itertools import islice
 
 from governance.config.fleet import Agent
 from governance.hosts.protocol import Source, Unreadable
-from governance.hosts.scan import Scan
+from governance.hosts.scan import Scan, find_rewound
 from governance.learning import (
     grouping,
     literal_rules,
@@ -116,7 +116,9 @@ def repeated(
 def _asked_for(name: str, agent: Agent, sources: Sequence[Source]) -> Iterator[_Asked]:
     seen: set[str] = set()  # a fork copies its parent's turns
     for source in sources:
-        for entry in _messages(source, agent):
+        messages, taken_back = _messages(source, agent)
+        seen |= taken_back
+        for entry in messages:
             if entry.key in seen:
                 continue
             seen.add(entry.key)
@@ -131,17 +133,24 @@ def _asked_for(name: str, agent: Agent, sources: Sequence[Source]) -> Iterator[_
                     yield _Asked(remark, fingerprint(entry.text), is_correction)
 
 
-def _messages(source: Source, agent: Agent) -> Iterator[Entry]:
+def _messages(source: Source, agent: Agent) -> tuple[list[Entry], set[str]]:
+    """The operator's messages, and the keys of those that they took back, here or in an earlier source."""
+    messages = []
+    taken_back = set()
     last_words = ""
     with suppress(Unreadable):
-        for turn in Scan.start(source, agent).turns():
+        scan = Scan.start(source, agent)
+        for turn in scan.turns():
             if turn.speaker == "agent":
                 last_words = turn.text[-CONTEXT_CHARS:]
             elif turn.speaker == "operator" and len(turn.text) <= _LONGEST_PROMPT_CHARS:
                 entry = operator_entry(turn, source.session_id)
                 entry.history_key = occasions.history_key(entry.text, last_words)
                 if not literal_rules.is_a_prompt_or_minutes(entry.own_words):
-                    yield entry
+                    messages.append(entry)
+        if scan.reader.rewinds:
+            taken_back = find_rewound(source, agent).keys_taken_back(source.session_id)
+    return messages, taken_back
 
 
 def _without_strays(group: Group) -> Group:

@@ -90,6 +90,9 @@ def _of_loaded_files(
 ) -> Iterator[Problem]:
     agent = fleet.agents[name]
     limit = registry.rule_files(fleet, name)[0]
+    if reason := registry.host_of(agent).why_not_loaded(agent, limit.path):
+        where = os.path.relpath(limit.path, agent.workspace)
+        yield Problem(notes.NOT_LOADED, where, f"never loaded: {reason}")
     names = set()
     for path in registry.instruction_files(agent):
         if path.exists() and path.is_relative_to(agent.workspace):
