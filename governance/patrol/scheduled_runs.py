@@ -83,6 +83,8 @@ def worth_keeping(sessions: Mapping[K, Vitals], now: float) -> set[K]:
         for key in failed_in_a_row(runs, sessions)[:_FAILED_RUNS_KEPT]:
             if now - sessions[key].failed_at < FAILED_RUN_KEPT_SECONDS:
                 kept.add(key)
+    if kept:  # its latest answer shows that the agent as a whole works
+        kept.add(max(sessions, key=lambda key: sessions[key].replied_at))
     return kept
 
 

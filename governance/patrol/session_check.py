@@ -14,6 +14,7 @@ from governance.patrol import (
     auto_recovery,
     current_work,
     recoveries,
+    scheduled_runs,
     session_actions,
     sessions,
     successors,
@@ -142,7 +143,11 @@ class SessionCheck:
         if TOOL_LOOP in found and not _loops_since_freeze(tx, agent, found[TOOL_LOOP]):
             del found[TOOL_LOOP]
         for symptom, findings in found.items():
+            findings.sort(key=lambda finding: finding.gives_way)
             incident = known.get(symptom)
+            if incident and _is_displaced(incident, findings):
+                incidents.resolve(tx, agent, symptom)
+                incident = None
             if incident:
                 should_report = incident.number not in recovering
             else:
@@ -181,7 +186,7 @@ class SessionCheck:
         finding = _finding_for_card(findings, known)
         session = finding.session
         detail = finding.detail
-        others = [other.session.name for other in findings if other is not finding]
+        others = [_subject(other) for other in findings if other is not finding]
         if others:
             detail += f" The same goes for {', '.join(others[:_MAX_OTHERS_LISTED])}."
 
@@ -303,6 +308,12 @@ def _session_incidents(opened: list[Incident], agent: str) -> dict[str, Incident
     return by_symptom
 
 
+def _subject(finding: Finding) -> str:
+    if finding.session.failed_runs:
+        return f"the job {scheduled_runs.title(finding.session.vitals)}"
+    return finding.session.name
+
+
 def _work(finding: Finding) -> tuple[str, ...]:
     vitals = finding.session.vitals
     if finding.symptom != TOOL_LOOP:
@@ -322,6 +333,11 @@ def _host_may_retry(finding: Finding, now: float) -> bool:
     """A host answers an overflow by compacting and trying again."""
     is_fresh = now - finding.began_at < _HOSTS_OWN_RETRY_SECONDS
     return finding.symptom == OVERFLOW and is_fresh
+
+
+def _is_displaced(known: Incident, findings: list[Finding]) -> bool:
+    """Whether a new trouble needs a message of its own, because the card is about one that gives way."""
+    return _finding_for_card(findings, known).gives_way and not findings[0].gives_way
 
 
 def _finding_for_card(findings: list[Finding], known: Incident | None) -> Finding:

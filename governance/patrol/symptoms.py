@@ -82,6 +82,8 @@ class Finding:
     advice: str = ""  # in place of the symptom's own advice and buttons
     # Only the operator can end it. They are told once, however long ago it began.
     needs_operator: bool = False
+    # It may last for days, so it must not hide that another session has the same symptom.
+    gives_way: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -207,7 +209,13 @@ class Examination:
             )
             advice = "Answer it in that session. I cannot do so from here."
             yield Finding(
-                STALL, session, detail, since, advice=advice, needs_operator=True
+                STALL,
+                session,
+                detail,
+                since,
+                advice=advice,
+                needs_operator=True,
+                gives_way=True,
             )
 
     def _unheard_work(self) -> Iterator[Finding]:
@@ -290,7 +298,9 @@ class Examination:
             f"in a row since {self._clock(since)}. The last: {vitals.error}"
         )
         advice = "Check the job's model, and its provider, key and credit."
-        return Finding(ERROR_LOOP, session, detail, since, advice=advice)
+        return Finding(
+            ERROR_LOOP, session, detail, since, advice=advice, gives_way=True
+        )
 
     def _error_loop(self) -> Iterator[Finding]:
         session = self.session

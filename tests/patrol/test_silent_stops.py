@@ -13,6 +13,7 @@ from tests.runtimes.records import (
     claude_tool,
     claude_user,
     claw_message,
+    codex,
 )
 
 NOTICE = "<task-notification>\n<task-id>b1</task-id>\n<status>completed</status>\n</task-notification>"
@@ -288,3 +289,39 @@ def test_a_person_at_the_terminal_has_time_to_log_in(night, error, logs_in, expe
         )
     night.passes(10 * MINUTE)
     assert session.symptoms() == expected
+
+
+def test_a_long_wait_does_not_hide_another_sessions_stall(night):
+    waiting = Transcript(night, "generic")
+    waiting.prompt("Tidy up.")
+    waiting.ask_permission()
+    night.passes(2 * HOUR, step=HOUR)
+    assert len(night.messages()) == 1
+    Transcript(night, "generic", "other").prompt("Build it.")
+    night.passes(20 * MINUTE)
+    (alert,) = night.messages()
+    assert "Stalled: session other" in alert
+
+
+def test_a_refused_login_that_is_over_does_not_come_back(world, night):
+    run = Transcript(night, "generic", "run")
+    run.scripted_prompt("Check the inbox.")
+    run.fail("HTTP 401")
+    main = Transcript(night, "generic")
+    main.wait(MINUTE)
+    main.prompt("Hello.")
+    main.reply("Hello.")
+    for path in world.logs("desk").iterdir():
+        os.utime(path, (night.now, night.now))
+    night.passes(9 * DAY, step=3 * DAY)
+    assert night.messages() == []
+
+
+def test_a_fork_does_not_inherit_its_parents_failures(night):
+    header = codex("session_meta", id="fork", forked_from_id="parent")
+    fork = Transcript(night, "codex")
+    fork.write(header)
+    for _ in range(3):
+        fork.prompt("Hello.")
+        fork.fail(DOWN)
+    assert fork.symptoms() == []
