@@ -2,15 +2,17 @@
 
 import json
 import tomllib
+from contextlib import suppress
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from governance.hosts import json_text, toml_text
+from governance.hosts import json_text, toml_text, yaml_text
 from governance.hosts.json_text import Keys
 
 EMPTY_JSON = "{}\n"
-Syntax = Literal["json", "json5", "toml", "lines"]
+# With "file", the value is the whole text of a file that is ours, in a folder that is the host's.
+Syntax = Literal["json", "json5", "toml", "yaml", "lines", "file"]
 
 
 class Entry(BaseModel, frozen=True):
@@ -33,6 +35,8 @@ class Entry(BaseModel, frozen=True):
         return json.dumps([self.path, *self.keys[:depth]])
 
     def is_in(self, text: str) -> bool:
+        if self.syntax == "file":
+            return bool(text == self.value)
         if self.syntax == "lines":
             return self.value in text.splitlines()
         held = value_at(self.parse(text), self.keys)
@@ -41,6 +45,8 @@ class Entry(BaseModel, frozen=True):
         return bool(held == self.value)
 
     def places_missing_from(self, text: str) -> list[str]:
+        if self.syntax == "file":
+            return []
         if self.syntax == "lines":
             if self.is_in(text):
                 return []
@@ -50,6 +56,12 @@ class Entry(BaseModel, frozen=True):
         if self.listed:
             containers += 1
         depths = range(1, containers + 1)
+        if self.syntax == "yaml":  # where a key without a value is common
+            return [
+                self.place(depth)
+                for depth in depths
+                if not yaml_text.has_key(text, self.keys[:depth])
+            ]
         return [
             self.place(depth)
             for depth in depths
@@ -59,6 +71,8 @@ class Entry(BaseModel, frozen=True):
     def put(self, text: str) -> str:
         if self.is_in(text):
             return text
+        if self.syntax == "file":
+            return str(self.value)
         if self.syntax == "lines":
             if text and not text.endswith("\n"):
                 return f"{text}\n{self.value}"
@@ -70,6 +84,8 @@ class Entry(BaseModel, frozen=True):
             text = toml_text.add(
                 toml_text.remove(text, self.keys), self.keys, self.value
             )
+        elif self.syntax == "yaml":
+            text = self._put_in_yaml(text)
         else:
             text = self._put_in_json(text, held)
         if not self.is_in(text):
@@ -88,14 +104,41 @@ class Entry(BaseModel, frozen=True):
             text = EMPTY_JSON
         return json_text.add(text, self.keys, self.value, listed=self.listed)
 
+    def _put_in_yaml(self, text: str) -> str:
+        """Anchors and merge keys can carry an edit to other settings, so the rest is compared."""
+        if not self.listed and yaml_text.has_key(text, self.keys):
+            text = yaml_text.remove(text, self.keys)
+        edited = yaml_text.add(text, self.keys, self.value, listed=self.listed)
+        with suppress(ValueError):
+            if self._rest_of(self.parse(edited)) == self._rest_of(self.parse(text)):
+                return edited
+        raise ValueError(
+            f"{'.'.join(self.keys)} is written in a way that cannot be added to"
+        )
+
+    def _rest_of(self, document: Any, depth: int = 0) -> Any:
+        """The document without the value at our keys."""
+        if depth == len(self.keys) or not isinstance(document, dict):
+            return {}
+        rest = dict(document)
+        key = self.keys[depth]
+        rest[key] = self._rest_of(rest.get(key), depth + 1)
+        if not rest[key]:
+            del rest[key]
+        return rest
+
     def take(self, text: str, made: set[str]) -> str:
+        if self.syntax == "file":
+            return ""
         if self.syntax == "lines":
             if self.place(0) not in made:
                 return text
             lines = text.removesuffix(f"\n{self.value}").splitlines(keepends=True)
             return "".join(line for line in lines if line.rstrip("\r\n") != self.value)
         held = value_at(self.parse(text), self.keys)
-        if self.syntax != "toml":
+        if self.syntax == "yaml":
+            text = self._take_from_yaml(text, held, made)
+        elif self.syntax != "toml":
             text = self._take_from_json(text, held, made)
         elif held is not None and self._is_ours(held):
             text = toml_text.remove(text, self.keys)
@@ -115,7 +158,22 @@ class Entry(BaseModel, frozen=True):
                 text = json_text.remove(text, self.keys[:depth])
         return text
 
+    def _take_from_yaml(self, text: str, held: Any, made: set[str]) -> str:
+        if self.listed:
+            for index in reversed(self.indexes(held)):
+                text = yaml_text.remove(text, self.keys, index)
+        elif held is not None and self._is_ours(held):
+            text = yaml_text.remove(text, self.keys)
+        for depth in range(len(self.keys), 0, -1):
+            keys = self.keys[:depth]
+            is_ours = self.place(depth) in made and yaml_text.has_key(text, keys)
+            if is_ours and not value_at(self.parse(text), keys):
+                text = yaml_text.remove(text, keys)
+        return text
+
     def parse(self, text: str) -> Any:
+        if self.syntax == "yaml":
+            return yaml_text.parse(text)
         if self.syntax == "toml":
             return tomllib.loads(text.removeprefix("\ufeff"))
         if not text.strip():
@@ -150,6 +208,8 @@ class Entry(BaseModel, frozen=True):
             if key not in held:
                 return None
             held = held[key]
+            if held is None and self.syntax == "yaml":
+                return None
         if self.listed and not isinstance(held, list):
             raise ValueError(f"{'.'.join(self.keys)} should be a list")
         return held
