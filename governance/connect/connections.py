@@ -179,6 +179,7 @@ class Connections:
             str(folder),
             connector.program,
             *connector.fresh_turn(link, session),
+            *connector.prompt_arguments(prompt),
         ]
         return True, waking.start(
             command, prompt, self.agent(name).workspace, variables, _LAUNCH_SECONDS
@@ -328,6 +329,7 @@ class Connections:
         for variable in registry.host_of(agent).path_variables:
             if os.environ.get(variable):
                 variables[variable] = os.environ[variable]
+        variables |= connector.required_variables(config)
         return Link(
             agent=name,
             runtime=agent.runtime,

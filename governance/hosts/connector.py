@@ -87,6 +87,10 @@ class Connector(ABC):
         """What the program needs in its environment to find that configuration, unless it is set already."""
         return {}
 
+    def required_variables(self, config: str) -> dict[str, str]:
+        """As `implied_variables`, for those that must be set whatever our own environment says."""
+        return {}
+
     def has_follow_up(self, path: str) -> bool:
         return False
 
@@ -163,6 +167,10 @@ class Connector(ABC):
         """The arguments for its first turn, which reads a prompt on standard input and prints its last words."""
         arguments, _ = self.wake(link, session or None, "", {})
         return arguments
+
+    def prompt_arguments(self, prompt: str) -> list[str]:
+        """What follows the arguments of `fresh_turn`, for a program that reads no prompt on standard input."""
+        return []
 
     def control(self, action: Control, session: str) -> list[str] | None:
         """The program's arguments that do this to a running session, where the host has a way."""
