@@ -129,6 +129,13 @@ class Host:
         """The files that the host loads as this agent's instructions."""
         return [agent.workspace / self.rule_file]
 
+    def skill_paths(self, agent: Agent) -> list[Path]:
+        """The folders from which the host loads this agent's skills. Ours go to the first."""
+        return [
+            agent.workspace / os.path.expanduser(os.path.expandvars(written))
+            for written in self.skill_folders
+        ]
+
     def truncation(
         self, agent: Agent, path: Path, rule_file: RuleFile
     ) -> KeepsTop | CutsMiddle | None:

@@ -1,6 +1,5 @@
 """Where each host loads skills from, and the skills that are there."""
 
-import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -47,13 +46,12 @@ class Installed:
 
 
 def folder_for(agent: Agent) -> Path:
-    return agent.workspace / registry.host_of(agent).skill_folders[0]
+    return registry.host_of(agent).skill_paths(agent)[0]
 
 
 def of_agent(agent: Agent) -> list[Installed]:
     skills = []
-    for written in registry.host_of(agent).skill_folders:
-        folder = agent.workspace / os.path.expanduser(os.path.expandvars(written))
+    for folder in registry.host_of(agent).skill_paths(agent):
         for levels in ("*/", "*/*/"):  # some are sorted into groups
             paths = folder.glob(f"{levels}[Ss][Kk][Ii][Ll][Ll].md")
             skills += [_read(path) for path in sorted(paths)]
