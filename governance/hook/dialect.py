@@ -83,6 +83,10 @@ class Dialect:
         """Whether the call starts a sub-agent."""
         return call.tool in ("Agent", "Task")
 
+    def children_started(self, call: Call) -> int:
+        """How many sub-agents one spawn starts."""
+        return 1
+
     def is_message_to_agent(self, call: Call) -> bool:
         return False
 

@@ -24,9 +24,8 @@ def objection(
     if not topology:
         return None
     if dialect.is_spawn(call):
-        return _ask_for_slot(
-            cache, content, call, _target(dialect, cache, topology, call)
-        )
+        target = _target(dialect, cache, topology, call)
+        return _ask_for_slots(cache, content, call, target, _slot_ids(dialect, call))
     if (
         dialect.is_message_to_agent(call)
         and _target(dialect, cache, topology, call) not in topology["reaches"]
@@ -39,7 +38,8 @@ def note_result(
     dialect: Dialect, cache: PolicyCache, content: dict[str, Any], call: Call
 ) -> None:
     if call.failed and content.get("topology") and dialect.is_spawn(call):
-        _tell(cache, content, "failed", call.session, call.id)
+        for slot_id in _slot_ids(dialect, call):
+            _tell(cache, content, "failed", call.session, slot_id)
 
 
 def note_event(cache: PolicyCache, content: dict[str, Any], event: ChildEvent) -> None:
@@ -57,13 +57,38 @@ def _target(
     return str(topology["peers"].get(named) or f"{named[:60]} (not in the fleet)")
 
 
+def _slot_ids(dialect: Dialect, call: Call) -> list[str]:
+    further = range(1, dialect.children_started(call))
+    return [call.id, *(f"{call.id}#{number}" for number in further)]
+
+
+def _ask_for_slots(
+    cache: PolicyCache,
+    content: dict[str, Any],
+    call: Call,
+    target: str,
+    slot_ids: list[str],
+) -> str | None:
+    """A call that starts several sub-agents gets a slot for each, or none."""
+    for taken, slot_id in enumerate(slot_ids):
+        refusal = _ask_for_slot(cache, content, call, target, slot_id)
+        if not refusal:
+            continue
+        for reserved in slot_ids[:taken]:
+            _tell(cache, content, "failed", call.session, reserved)
+        if taken:
+            return f"This call would start {len(slot_ids)} sub-agents, and there is room for {taken}. None has started."
+        return refusal
+    return None
+
+
 def _ask_for_slot(
-    cache: PolicyCache, content: dict[str, Any], call: Call, target: str
+    cache: PolicyCache, content: dict[str, Any], call: Call, target: str, slot_id: str
 ) -> str | None:
     from governance.hook.client import Unanswered, ask
 
     body = {
-        "call_id": call.id,
+        "call_id": slot_id,
         "agent": target,
         "session": call.session or None,
         "subagent": call.subagent or None,
