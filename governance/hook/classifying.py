@@ -31,7 +31,8 @@ _SUBAGENT_TOOLS = ("SendMessage", "send_input", "sessions_send")
 _STRICTNESS = {"auto": 0, "draft": 1, "explicit_confirm": 2}
 # Hosts' own tools that reach nobody. Listing them only saves time.
 _LOCAL_TOOLS = frozenset(
-    "write edit multiedit glob grep todowrite apply_patch update_plan agent task skill".split()
+    "write edit multiedit glob grep todowrite apply_patch update_plan agent task skill "
+    "write_file patch todo memory delegate_task skill_manage skill_view".split()
 )
 
 

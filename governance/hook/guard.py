@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from governance.hook.matching import fits, shell_line
+from governance.hook.matching import fits, patched_files, shell_line
 from governance.hook.own_commands import runs_operators_command
 from governance.hook.shell import simple_commands
 
@@ -20,7 +20,6 @@ _READERS = frozenset(
 )
 _READING_TOOLS = ("read", "grep", "glob", "ls", "list", "get", "search", "view")
 _INTERPRETERS = ("python", "node", "perl", "ruby", "php", "deno", "bun", "sqlite3")
-_PATCH_HEADS = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:")
 _PATH_KEYS = (
     "path",
     "paths",
@@ -63,6 +62,8 @@ class _Guard:
         self._cwd = self._resolve(folder)
 
     def check_tool(self, name: str, arguments: dict[str, Any]) -> str | None:
+        if name == "execute_code" and self._names_home(str(arguments.get("code"))):
+            return HOME
         paths = []
         if "patch" in name:
             paths += _patched(arguments.values())
@@ -88,9 +89,7 @@ class _Guard:
 
     def _check_command(self, words: list[str], line: str) -> str | None:
         program, *rest = words
-        if program.startswith(_INTERPRETERS) and any(
-            spelling in line for spelling in self._spellings_of_home()
-        ):
+        if program.startswith(_INTERPRETERS) and self._names_home(line):
             return HOME
         written = [word for at, word in enumerate(rest) if words[at] == ">"]
         may_change = written if program in _READERS else rest
@@ -142,6 +141,9 @@ class _Guard:
             path, self._workspace
         )
         return _is_under(path, self._home) and not is_own
+
+    def _names_home(self, code: str) -> bool:
+        return any(spelling in code for spelling in self._spellings_of_home())
 
     def _spellings_of_home(self) -> list[str]:
         if _is_under(self._workspace, self._home):
@@ -239,8 +241,7 @@ def _patched(texts: Any) -> list[str]:
     paths = []
     for text in _strings(list(texts)):
         for line in map(str.strip, text.splitlines()):
-            if line.startswith(_PATCH_HEADS):
-                paths.append(line.partition(":")[2].strip())
+            paths += patched_files(line)
     return paths
 
 

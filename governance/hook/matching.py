@@ -20,7 +20,11 @@ _SHELL_TOOLS = (
     "local_shell",
     "powershell",
     "monitor",
+    "terminal",
 )
+# the actions of a `process` tool that type into a shell which runs in the background
+_TYPING_ACTIONS = ("write", "submit")
+_PATCH_HEADINGS = ("addfile", "updatefile", "deletefile", "movefile", "moveto")
 _RECIPIENT_WORDS = ("to", "cc", "bcc", "recipient", "recipients", "target", "targets")
 _RECIPIENT_KEYS = frozenset(
     "chatid channelid conversationid phone phonenumber extrarecipients".split()
@@ -149,16 +153,32 @@ def address(written: str) -> str:
 
 def shell_line(tool: str, arguments: Any) -> str | None:
     """The command line, if this is a call of a shell tool."""
-    if tool.lower().rpartition("__")[2] not in _SHELL_TOOLS or not isinstance(
-        arguments, dict
-    ):
+    if not isinstance(arguments, dict):
         return None
-    line = arguments.get("command", arguments.get("cmd"))
+    if tool == "process" and arguments.get("action") in _TYPING_ACTIONS:
+        line = arguments.get("data")
+    elif tool.lower().rpartition("__")[2] in _SHELL_TOOLS:
+        line = arguments.get("command", arguments.get("cmd"))
+    else:
+        return None
     if isinstance(line, list):
         return " ".join("'" + str(word).replace("'", "'\\''") + "'" for word in line)
     if isinstance(line, str):
         return line
     return None
+
+
+def patched_files(line: str) -> list[str]:
+    """The files that this line of a patch names, if it is a heading such as `*** Move File: old -> new`."""
+    if not line.startswith("***"):
+        return []
+    heading, _, paths = line.removeprefix("***").partition(":")
+    heading = "".join(heading.lower().split())
+    if heading not in _PATCH_HEADINGS:
+        return []
+    if heading == "movefile":
+        return [path.strip() for path in paths.split("->")]
+    return [paths.strip()]
 
 
 def values_at(value: Any, path: str) -> list[Any]:

@@ -25,6 +25,7 @@ _LOCAL_SEARCHES = (
     "tool_search",
     "memory_search",
     "file_search",
+    "search_files",
     "code_search",
     "codebase_search",
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from governance.hook.checks.commands import Command, without_redirections
-from governance.hook.matching import name_words
+from governance.hook.matching import name_words, patched_files
 from governance.hook.shell import documents
 
 TYPE_CHECKING = False
@@ -17,12 +17,6 @@ _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "source", "desti
 _NEW_KEYS = ("new_string", "newString", "newText", "new_str", "new_source")
 _OLD_KEYS = ("old_string", "oldString", "oldText", "old_str")
 _PATCH_START = "*** Begin Patch"
-_PATCH_HEADINGS = (
-    "*** Add File: ",
-    "*** Update File: ",
-    "*** Delete File: ",
-    "*** Move to: ",
-)
 _PRINTERS = ("echo", "printf", "cat")
 _CHANGE_EVERY_OPERAND = ("rm", "mv", "touch", "unlink", "rmdir", "tee", "truncate")
 
@@ -37,10 +31,12 @@ class Change:
 
 def in_tool(tool: str, arguments: dict[str, Any], cwd: str) -> list[Change]:
     words = name_words(tool.rpartition("__")[2])
-    if "patch" in words:
+    # A tool named `patch` may also replace one string with another.
+    is_replacement = "new_string" in arguments and arguments.get("mode") != "patch"
+    if "patch" in words and not is_replacement:
         texts = [value for value in arguments.values() if isinstance(value, str)]
         return in_patch("\n".join(texts), cwd)
-    if _CHANGING_WORDS.isdisjoint(words):
+    if "patch" not in words and _CHANGING_WORDS.isdisjoint(words):
         return []
 
     edits = arguments.get("edits")
@@ -59,8 +55,8 @@ def in_tool(tool: str, arguments: dict[str, Any], cwd: str) -> list[Change]:
 def in_patch(text: str, cwd: str) -> list[Change]:
     sections: list[tuple[str, list[str], list[str]]] = []
     for line in text.splitlines():
-        if line.startswith(_PATCH_HEADINGS):
-            sections.append((line.partition(": ")[2].strip(), [], []))
+        if paths := patched_files(line):
+            sections += [(path, [], []) for path in paths]
         elif sections and line.startswith("+"):
             sections[-1][1].append(line[1:])
         elif sections and line.startswith("-"):
