@@ -75,6 +75,7 @@ HOSTS: Registry[Any] = Registry(
         "claude-code": "governance.hosts.claude_code.host:ClaudeCode",
         "openclaw": "governance.hosts.openclaw.host:OpenClaw",
         "codex": "governance.hosts.codex.host:Codex",
+        "hermes": "governance.hosts.hermes.host:Hermes",
         GENERIC_HOST: "governance.hosts.generic.host:Generic",
     },
 )

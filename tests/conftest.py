@@ -49,6 +49,7 @@ def scratch_user(tmp_path, monkeypatch):
                 "CLAUDE",
                 "OPENAI",
                 "CODEX",
+                "HERMES",
                 "OPENCLAW",
                 "XDG_",
                 "GIT_DIR",

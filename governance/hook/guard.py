@@ -32,6 +32,7 @@ _PATH_KEYS = (
     "source",
     "destination",
 )
+_HERMES_SWITCHES = ("plugins", "model.openai_runtime", "HERMES_SAFE_MODE")
 _LONGEST_PATH = 1024
 _MAX_OPERANDS = 2000
 
@@ -95,6 +96,8 @@ class _Guard:
         may_change = written if program in _READERS else rest
         if self._unhooks(program, rest) or _switches_hooks_off(may_change, line):
             return HOOK_FILES
+        if program == "hermes" and "HERMES_SAFE_MODE=" in line:
+            return HOOK_FILES
         if program == "apply_patch":
             written += _patched([line])
         if program == "cp" and "-t" not in rest:
@@ -130,6 +133,8 @@ class _Guard:
                 or each.startswith("plugins.load")
                 for each in plain
             )
+        if program == "hermes" and _unhooks_hermes(rest, plain):
+            return True
         protected = (self._home, *self._hook_files)
         for removed in map(self._resolve, _removed(program, rest)):
             if any(_is_under(path, removed) for path in protected):
@@ -245,7 +250,20 @@ def _patched(texts: Any) -> list[str]:
     return paths
 
 
+def _unhooks_hermes(rest: list[str], plain: list[str]) -> bool:
+    """Whether the command switches our plugin off, or starts a Hermes without it."""
+    if {"--safe-mode", "--ignore-user-config"}.intersection(rest):
+        return True
+    if "plugins" in plain and {"disable", "remove", "rm", "uninstall"} & set(plain):
+        return any("countersign" in word for word in plain)
+    if "config" in plain and {"set", "unset"} & set(plain):
+        return any(word.startswith(_HERMES_SWITCHES) for word in plain)
+    return False
+
+
 def _switches_hooks_off(paths: list[str], text: str) -> bool:
+    if "HERMES_SAFE_MODE" in text and any(path.endswith(".env") for path in paths):
+        return True
     return "disableAllHooks" in text and any(
         fits("*.claude/settings*.json", each) for each in paths
     )

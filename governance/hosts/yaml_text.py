@@ -66,13 +66,14 @@ def remove(text: str, keys: Keys, index: int | None = None) -> str:
     if len(pairs) < len(keys):
         raise ValueError(f"{'.'.join(keys)} is inherited from another key")
     if index is None:
-        key_node, _ = pairs.pop()
+        pairs.pop()
     container = _root(text)
     if pairs:
         container = pairs[-1][1]
     if isinstance(container, yaml.MappingNode):
         spans = [(key.start_mark.index, _end_of(item)) for key, item in container.value]
-        index = [key for key, _ in container.value].index(key_node)
+        names = [key.value for key, _ in container.value]
+        index = max(at for at, name in enumerate(names) if name == keys[-1])
     else:
         spans = [(item.start_mark.index, _end_of(item)) for item in container.value]
     assert index is not None

@@ -31,6 +31,7 @@ DISTINCT_WORDS = {
     "claude-code": r"claude(?!-(?:sonnet|haiku|opus|\[))",  # but for the names of models
     "codex": "codex",
     "generic": r"^generic$|hosts\.generic",
+    "hermes": "hermes",
     "openclaw": "openclaw",
 }
 

@@ -1,6 +1,7 @@
-"""Telegram for OpenClaw's channel, which posts JSON and calls more methods than Countersign's bot may."""
+"""Telegram for a host's channel, which may post JSON and calls more methods than Countersign's bot may."""
 
 import json
+from urllib.parse import parse_qsl
 
 from tests.fakes.telegram import FakeTelegram
 
@@ -11,7 +12,10 @@ class Chat(FakeTelegram):
 
     def answer(self, path, headers, raw):
         method = path.partition("?")[0].rpartition("/")[2]
-        fields = json.loads(raw or "{}")
+        if "json" in headers.get("content-type", "json"):
+            fields = json.loads(raw or "{}")
+        else:
+            fields = dict(parse_qsl(raw.decode()))
         return 200, {"ok": True, "result": self._result(method, fields)}
 
     def _result(self, method, fields):

@@ -1,8 +1,9 @@
-"""Installs the pinned hosts from npm: `python -m tests.hosts.lab.install FOLDER`."""
+"""Installs the pinned hosts from npm and PyPI: `python -m tests.hosts.lab.install FOLDER`."""
 
 import argparse
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 from tests.hosts.lab.paths import REPOSITORY
@@ -12,10 +13,12 @@ PACKAGES = {
     "codex": "@openai/codex@0.177.3",
     "openclaw": "openclaw@2026.9.6",
 }
+PYTHON_PACKAGES = {"hermes": "hermes-agent[anthropic,mcp,messaging]==0.19.0"}
 
 
 def is_installed(folder):
-    return all((folder / "bin" / program).exists() for program in ("node", *PACKAGES))
+    programs = ("node", *PACKAGES, *PYTHON_PACKAGES)
+    return all((folder / "bin" / program).exists() for program in programs)
 
 
 def find_node():
@@ -51,6 +54,15 @@ def install(folder):
         link(folder, program, prefix / "node_modules" / ".bin" / program)
 
 
+def install_from_pypi(folder):
+    """Each program gets a virtual environment of its own."""
+    for program, package in PYTHON_PACKAGES.items():
+        prefix = folder / program
+        subprocess.run([sys.executable, "-m", "venv", prefix], check=True)
+        subprocess.run([prefix / "bin" / "pip", "install", "-q", package], check=True)
+        link(folder, program, prefix / "bin" / program)
+
+
 def main():
     parser = argparse.ArgumentParser(description="Install the pinned agent hosts.")
     parser.add_argument(
@@ -60,6 +72,7 @@ def main():
     if folder.is_relative_to(REPOSITORY):
         parser.error("choose a folder outside the repository")
     install(folder)
+    install_from_pypi(folder)
     print(f"Installed. Run the tests with HOSTS={folder}")
 
 

@@ -7,10 +7,11 @@ import sys
 from tests.hosts.lab import commands, jail
 from tests.hosts.lab.claude_code import ClaudeCode
 from tests.hosts.lab.codex import Codex
+from tests.hosts.lab.hermes import Hermes
 from tests.hosts.lab.model import ScriptedModel
 from tests.hosts.lab.openclaw import OpenClaw
 
-HOSTS = {host.name: host for host in (ClaudeCode, Codex, OpenClaw)}
+HOSTS = {host.name: host for host in (ClaudeCode, Codex, OpenClaw, Hermes)}
 
 
 def in_jail(scenario, host_name):

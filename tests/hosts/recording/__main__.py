@@ -6,11 +6,12 @@ import shutil
 from tests.hosts.lab.jail import hosts_folder
 from tests.hosts.lab.paths import REPOSITORY, put
 from tests.hosts.lab.scenario import in_jail
-from tests.hosts.recording import claude_code, codex, openclaw, trim
+from tests.hosts.recording import claude_code, codex, hermes, openclaw, trim
 
 RECORDERS = {
     "claude-code": claude_code.record,
     "codex": codex.record,
+    "hermes": hermes.record,
     "openclaw": openclaw.record,
 }
 

@@ -1,0 +1,74 @@
+"""Tells which of a session's rows are copies.
+
+A compaction writes the first and the last messages again around its summary, and a branch begins with its parent's
+messages. Most copies get a new time, and none is marked.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+
+# Copies are written in one go. A message that follows a longer pause is new, even if it was said before.
+_PAUSE_SECONDS = 2
+_ONE_TRANSACTION_SECONDS = 0.01
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """As much of a row as tells it from others."""
+
+    id: int
+    time: float
+    fingerprint: tuple[object, ...]
+    is_summary: bool
+    is_archived: bool
+
+
+def copied_ids(rows: list[Outline], inherited: list[Outline]) -> set[int]:
+    """`inherited` has the rows of the session that this one was branched or continued from."""
+    earlier = Counter(row.fingerprint for row in inherited)
+    exact = {(row.fingerprint, row.time) for row in inherited}
+    copied = set()
+    run = _Run(earlier)
+    for position, row in enumerate(rows):
+        if _begins_a_compaction(rows, position):
+            run = _Run(earlier)
+        has_its_old_time = (row.fingerprint, row.time) in exact
+        if run.takes(row, has_its_old_time) or has_its_old_time:
+            copied.add(row.id)
+        earlier[row.fingerprint] += 1
+        exact.add((row.fingerprint, row.time))
+    return copied
+
+
+def _begins_a_compaction(rows: list[Outline], position: int) -> bool:
+    """Only the latest compaction has a mark, which is the first row that is not archived."""
+    row = rows[position]
+    if position and rows[position - 1].is_archived and not row.is_archived:
+        return True
+    for following in rows[position : position + 20]:
+        if following.is_summary:
+            return abs(following.time - row.time) < _ONE_TRANSACTION_SECONDS
+    return False
+
+
+class _Run:
+    """Rows in a row that repeat earlier ones, each of those at most once."""
+
+    def __init__(self, earlier: Counter[tuple[object, ...]]) -> None:
+        self._left = earlier.copy()
+        self._written_at: float | None = None
+        self._is_over = False
+
+    def takes(self, row: Outline, has_its_old_time: bool) -> bool:
+        if self._is_over:
+            return False
+        if not has_its_old_time and not row.is_summary:
+            previous = self._written_at or row.time
+            self._written_at = row.time
+            self._is_over = row.time - previous > _PAUSE_SECONDS
+        if self._left[row.fingerprint] and not self._is_over:
+            self._left[row.fingerprint] -= 1
+            return True
+        if not row.is_summary:
+            self._is_over = True
+        return False
