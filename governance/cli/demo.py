@@ -80,6 +80,8 @@ def _move_into(folder: Path) -> None:
     prefixes = [
         host.variable_prefix for host in registry.all_hosts() if host.variable_prefix
     ]
+    for host in registry.all_hosts():
+        prefixes += host.path_variables
     embedder = os.environ.get("COUNTERSIGN_EMBEDDING_MODEL")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     # the one download is kept for real use

@@ -159,6 +159,10 @@ def _protected(installed: Record, dialects: dict[str, str]) -> list[str]:
         if entry.syntax != "lines" and not entry.optional
     }
     paths |= {HOSTS_FOLDER, *dialects.values()}
+    for host in registry.all_hosts():
+        if host.connector:
+            for link in installed.links_of(host.name):
+                paths.update(map(str, host.connector.guarded_paths(link)))
     launchers = (str(LAUNCHER), *(link.launcher for link in installed.links.values()))
     return sorted({*map(os.path.dirname, launchers), *map(os.path.realpath, paths)})
 

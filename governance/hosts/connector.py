@@ -116,6 +116,10 @@ class Connector(ABC):
         """The sessions that an earlier revision's hooks miss."""
         return None
 
+    def guarded_paths(self, link: Link) -> list[Path]:
+        """Files and folders without an entry of ours, through which an agent could still switch the hook off."""
+        return []
+
     def config_files(self, link: Link) -> list[Path]:
         """The files on which the answer of `ask_host` depends."""
         return []
