@@ -72,7 +72,7 @@ class Agent(SupervisedAgent):
     headless_prompts: Annotated[HeadlessSpeaker, one_of(HeadlessSpeaker)] = "operator"
     """Who counts as the speaker of a prompt given through `claude -p` or a similar headless command."""
     operator_ids: Words = ()
-    """Your own sender ids in OpenClaw's chats."""
+    """Your own sender ids in the chats of OpenClaw or Hermes."""
     auto_apply: bool = False
     """Apply a lesson without asking if it quotes your own typing and a model skeptic kept it as worded."""
     edit_tracked_files: bool = False
@@ -82,7 +82,7 @@ class Agent(SupervisedAgent):
     gates: dict[str, Gate] = {}
     """Classes of gated calls for this agent, which add to the fleet's `gates` or override them."""
     gate_replies: bool = False
-    """Hold the agent's plain replies to anybody but you. This works for OpenClaw only."""
+    """Hold the agent's plain replies to anybody but you. This works for OpenClaw and Hermes only."""
     wake: Wake | None = None
     """How to wake the agent, in place of its host's own way. With `wake: {}` it is never woken."""
 

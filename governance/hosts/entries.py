@@ -117,7 +117,9 @@ class Entry(BaseModel, frozen=True):
         )
 
     def _rest_of(self, document: Any, depth: int = 0) -> Any:
-        """The document without the value at our keys."""
+        """The document without what is ours."""
+        if depth == len(self.keys) and self.listed:
+            return [item for item in document or () if item != self.value]
         if depth == len(self.keys) or not isinstance(document, dict):
             return {}
         rest = dict(document)

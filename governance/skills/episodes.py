@@ -131,7 +131,7 @@ def _note_words(episode: Episode, turn: Turn) -> None:
 
 def _note_step(episode: Episode, turn: Turn) -> None:
     reads_a_skill = turn.act == "call" and "SKILL.md" in turn.text[:500]
-    if turn.tool.lower() == "skill" or reads_a_skill:
+    if turn.tool.lower() in ("skill", "skill_view") or reads_a_skill:
         episode.used_a_skill = True
     if _BOOKKEEPING.search(turn.tool):
         return

@@ -24,7 +24,7 @@ print(json.dumps(call), file=open(os.path.expanduser("~/started.jsonl"), "a"))
 
 def install_programs(folder):
     folder.mkdir()
-    for name in ("claude", "codex", "openclaw"):
+    for name in ("claude", "codex", "hermes", "openclaw"):
         (folder / name).write_text(_PROGRAM.format(python=sys.executable))
         (folder / name).chmod(0o755)
 

@@ -7,7 +7,9 @@ from tests.hosts.lab.scenario import in_jail
 from tests.hosts.marks import needs_hosts
 
 pytestmark = needs_hosts
-on_each_host = pytest.mark.parametrize("host", ["claude-code", "codex", "openclaw"])
+on_each_host = pytest.mark.parametrize(
+    "host", ["claude-code", "codex", "openclaw", "hermes"]
+)
 
 
 @on_each_host

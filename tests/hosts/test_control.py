@@ -7,7 +7,7 @@ from tests.hosts.lab.scenario import in_jail
 from tests.hosts.marks import needs_hosts
 
 pytestmark = needs_hosts
-HOSTS = ["claude-code", "codex", "openclaw"]
+HOSTS = ["claude-code", "codex", "openclaw", "hermes"]
 
 
 @pytest.mark.parametrize("host", HOSTS)

@@ -9,7 +9,7 @@ from tests.hosts.marks import needs_hosts
 pytestmark = needs_hosts
 
 
-@pytest.mark.parametrize("host", ["claude-code", "codex", "openclaw"])
+@pytest.mark.parametrize("host", ["claude-code", "codex", "openclaw", "hermes"])
 def test_an_applied_rule_is_in_the_hosts_next_model_request(host):
     assert in_jail(drive_learning.teach, host) == {
         "before": {"rule": False, "own_text": True},
@@ -25,7 +25,7 @@ def test_the_real_claude_program_serves_as_a_provider():
     }
 
 
-@pytest.mark.parametrize("host", ["claude-code", "codex", "openclaw"])
+@pytest.mark.parametrize("host", ["claude-code", "codex", "openclaw", "hermes"])
 def test_a_gated_tool_runs_once_after_approval_and_never_without(host):
     assert in_jail(drive_gates.tools, host) == {
         "held": {"sent": [], "states": ["pending", "pending"], "told": True},
@@ -63,7 +63,7 @@ def test_an_idle_openclaw_sub_agent_is_stopped():
     }
 
 
-@pytest.mark.parametrize("host", ["claude-code", "codex"])
+@pytest.mark.parametrize("host", ["claude-code", "codex", "hermes"])
 def test_a_killed_host_is_noticed_and_its_next_session_gets_the_handoff(host):
     assert in_jail(drive_patrol.killed, host) == {
         "hung": ["stall"],
@@ -80,7 +80,7 @@ def test_claude_code_at_a_permission_prompt_is_waiting():
     }
 
 
-@pytest.mark.parametrize("host", ["claude-code", "codex", "openclaw"])
+@pytest.mark.parametrize("host", ["claude-code", "codex", "openclaw", "hermes"])
 def test_a_note_made_over_mcp_is_in_a_later_prompts_request(host):
     assert in_jail(drive_memory.remembering, host) == {
         "trust": ["untrusted", "unverified"],

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,7 +24,7 @@ from governance.hosts.connector import (
     server_entry,
 )
 from governance.hosts.entries import Entry
-from governance.hosts.hermes import database, installation, layout
+from governance.hosts.hermes import installation, layout, sessions
 from governance.hosts.hermes.plugin.callbacks import LOADED
 from governance.hosts.hermes.plugin.connection import SETTINGS_FILE
 from governance.hosts.hermes.plugin.profile import CONFIG_FILE, ENV_FILE, Profile
@@ -79,6 +78,10 @@ class HermesConnector(Connector):
 
     def switched_off(self, home: Home, link: Link) -> str | None:
         return installation.switched_off(_profile_home(link), _plugin_name(home))
+
+    def guarded_paths(self, link: Link) -> list[Path]:
+        """A module that is put beside ours would run with the plugin."""
+        return [folder for folder, _ in installation.plugins(_profile_home(link))]
 
     def config_files(self, link: Link) -> list[Path]:
         return [Path(link.config), _profile_home(link) / ENV_FILE]
@@ -201,7 +204,7 @@ def _profile_option(link: Link) -> list[str]:
 
 
 def _can_resume(link: Link, session: str, payload: dict[str, Any]) -> bool:
-    standing = database.standing_of(_profile_home(link), session)
+    standing = sessions.standing_of(_profile_home(link), session)
     if payload.get("kind") == "tell":
         return standing in _TAKES_MESSAGES
     return standing is not None
@@ -220,15 +223,9 @@ def _routes_past_held_replies(home: Path) -> Iterator[tuple[str, str]]:
             f"In {home / CONFIG_FILE}, set display.interim_assistant_messages, display.tool_progress and "
             "streaming.enabled to false.",
         )
-    for job in _cron_jobs(home):
-        if field(job, "no_agent") and ":" in str(job.get("deliver")):
+    for job in layout.cron_jobs(home):
+        if job.get("no_agent") and ":" in str(job.get("deliver")):
             yield (
                 f"its cron job {job.get('id')} sends a script's output, which no plugin sees",
                 "Deliver it to your home chat, or run it without --no-agent.",
             )
-
-
-def _cron_jobs(home: Path) -> list[Any]:
-    with suppress(OSError, ValueError, TypeError):
-        return list(field(json.loads((home / "cron/jobs.json").read_bytes()), "jobs"))
-    return []

@@ -4,12 +4,19 @@ A compaction writes the first and the last messages again around its summary, an
 messages. Most copies get a new time, and none is marked.
 """
 
+import sqlite3
 from collections import Counter
 from dataclasses import dataclass
+
+from governance.hosts.hermes import prompts, tables
+from governance.hosts.reader import field
+from governance.hosts.turns import parse_time
 
 # Copies are written in one go. A message that follows a longer pause is new, even if it was said before.
 _PAUSE_SECONDS = 2
 _ONE_TRANSACTION_SECONDS = 0.01
+_FINGERPRINT_CHARS = 300
+_MOST_ROWS_BEFORE_A_SUMMARY = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +28,28 @@ class Outline:
     fingerprint: tuple[object, ...]
     is_summary: bool
     is_archived: bool
+
+
+def outlines(database: sqlite3.Connection, session_id: str) -> list[Outline]:
+    found = []
+    for row in tables.messages(database, session_id, -1):
+        text = tables.content_text(row["content"]).strip()
+        calls = tables.parsed(row["tool_calls"])
+        fingerprint: tuple[object, ...] = (row["role"], text[:_FINGERPRINT_CHARS])
+        # A compaction shortens the calls and results that it
+        if isinstance(calls, list) and calls:
+            fingerprint = tuple(str(field(call, "id")) for call in calls)
+        elif row["tool_call_id"]:
+            fingerprint = (row["role"], row["tool_call_id"])
+        outline = Outline(
+            row["id"],
+            parse_time(row["timestamp"]) or 0,
+            fingerprint,
+            is_summary=row["role"] != "tool" and prompts.is_summary(text),
+            is_archived=bool(row["compacted"]),
+        )
+        found.append(outline)
+    return found
 
 
 def copied_ids(rows: list[Outline], inherited: list[Outline]) -> set[int]:
@@ -45,7 +74,7 @@ def _begins_a_compaction(rows: list[Outline], position: int) -> bool:
     row = rows[position]
     if position and rows[position - 1].is_archived and not row.is_archived:
         return True
-    for following in rows[position : position + 20]:
+    for following in rows[position : position + _MOST_ROWS_BEFORE_A_SUMMARY]:
         if following.is_summary:
             return abs(following.time - row.time) < _ONE_TRANSACTION_SECONDS
     return False

@@ -5,16 +5,17 @@ only in its own folder, and gives it to neither sub-agents nor most cron jobs.
 """
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from governance.config.fleet import Agent
-from governance.hosts.hermes import database, installation, layout
+from governance.hosts.hermes import installation, layout, sessions
 from governance.hosts.hermes.connector import HermesConnector
 from governance.hosts.hermes.monitor import INSTRUCTION_FILES, HermesMonitor
 from governance.hosts.hermes.plugin.profile import Profile
 from governance.hosts.hermes.reader import HermesReader
 from governance.hosts.host import Host
-from governance.hosts.protocol import Agents, Found, Origins
+from governance.hosts.protocol import Agents, Found, Origins, Source
 
 
 class Hermes(Host):
@@ -49,7 +50,7 @@ class Hermes(Host):
     def sources(
         self, name: str, agents: Agents, origins: Origins, since: float = 0
     ) -> Found:
-        return database.sessions(layout.home_of(agents[name]), since)
+        return sessions.find(layout.home_of(agents[name]), since)
 
     def unclaimed(self, agents: Agents, origins: Origins) -> list[str]:
         claimed = {layout.home_of(agent).resolve() for agent in agents.values()}
@@ -72,9 +73,12 @@ class Hermes(Host):
             found.append((name, agent))
         return found
 
-    def why_rules_are_not_loaded(self, agent: Agent) -> str | None:
-        rule_file = agent.workspace / self.rule_file
-        return installation.why_rules_are_not_loaded(layout.home_of(agent), rule_file)
+    def lines_taken_back(self, source: Source) -> Iterable[bytes]:
+        assert isinstance(source, sessions.SessionRows)
+        return source.lines_taken_back()
+
+    def why_not_loaded(self, agent: Agent, path: Path) -> str:
+        return installation.why_not_loaded(layout.home_of(agent), path)
 
     def instruction_files(self, agent: Agent) -> list[Path]:
         files = [agent.workspace / self.rule_file, layout.home_of(agent) / "SOUL.md"]

@@ -14,9 +14,8 @@ PLUGIN_PREFIX = "countersign-"
 RULE_FILE = "COUNTERSIGN.md"
 MANIFEST_FILE = "plugin.yaml"
 LOADER_FILE = "__init__.py"
-_NOT_CONNECTED = (
-    "Hermes gets its rules from Countersign's plugin, which is not connected"
-)
+_ONLY_BY_PLUGIN = "Hermes reads it only through Countersign's plugin"
+_NOT_CONNECTED = f"{_ONLY_BY_PLUGIN}. Run `countersign connect` for this agent"
 
 
 def plugin_folder(home: Path, plugin: str) -> Path:
@@ -52,7 +51,7 @@ def plugins(home: Path) -> list[tuple[Path, Any]]:
     return found
 
 
-def why_rules_are_not_loaded(home: Path, rule_file: Path) -> str | None:
+def why_not_loaded(home: Path, rule_file: Path) -> str:
     """Any of our plugins will do, if it reads this file."""
     reason = _NOT_CONNECTED
     for folder, settings in plugins(home):
@@ -61,8 +60,8 @@ def why_rules_are_not_loaded(home: Path, rule_file: Path) -> str | None:
             continue
         cause = switched_off(home, folder.name)
         if cause is None:
-            return None
-        reason = f"Hermes gets its rules from Countersign's plugin, and {cause}"
+            return ""
+        reason = f"{_ONLY_BY_PLUGIN}, and {cause}. Remove that setting"
     return reason
 
 

@@ -1,7 +1,10 @@
 """Where Hermes keeps its profiles. Each has a home of its own, and is one agent."""
 
+import json
 import os
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from governance.config.fleet import Agent
 from governance.hosts.hermes.plugin.profile import CONFIG_FILE, Profile
@@ -47,6 +50,20 @@ def workspace_of(home: Path) -> Path:
     if folder.is_absolute() and os.path.isdir(folder) and folder != Path.home():
         return folder
     return home
+
+
+def cron_jobs(home: Path) -> list[dict[str, Any]]:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        jobs = json.loads((home / "cron" / "jobs.json").read_bytes())["jobs"]
+        return [job for job in jobs if isinstance(job, dict)]
+    return []
+
+
+def job_name(home: Path, job_id: str) -> str:
+    for job in cron_jobs(home):
+        if job.get("id") == job_id and job.get("name"):
+            return str(job["name"])
+    return job_id
 
 
 def _is_home(folder: Path) -> bool:

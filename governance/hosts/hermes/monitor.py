@@ -10,10 +10,11 @@ import psutil
 from governance.config.fleet import Agent
 from governance.hosts import yaml_text
 from governance.hosts.hermes import layout, prompts
-from governance.hosts.hermes.database import SessionRows
 from governance.hosts.hermes.plugin import notes
 from governance.hosts.hermes.plugin.profile import Profile
+from governance.hosts.hermes.plugin.replies import CRON_SESSION
 from governance.hosts.hermes.reader import EMPTY_REPLY
+from governance.hosts.hermes.sessions import SessionRows
 from governance.hosts.monitor import HostView, Monitor, Places, Record, Sign, failure
 from governance.hosts.protocol import Source
 from governance.hosts.reader import field, token_sum
@@ -43,6 +44,10 @@ class HermesMonitor(Monitor):
                 yield Sign("retry", text)
             case "error":
                 yield _failure(text)
+            case "notice":
+                yield Sign("notice", text)
+            case "delivered":
+                yield Sign("delivered", text)
             case "end":
                 yield Sign("end")
             case "message" if record.get("role") != "tool" and prompts.is_summary(text):
@@ -69,6 +74,12 @@ class HermesMonitor(Monitor):
         if note.get("state") == "waiting" and process != "dead":
             return HostView("waiting", noted_at, window, process=process, pid=pid)
         return HostView(None, noted_at, window, process=process, pid=pid)
+
+    def job(self, source: Source) -> str:
+        assert isinstance(source, SessionRows)
+        if run := CRON_SESSION.fullmatch(source.session_id):
+            return layout.job_name(source.home, run[1])
+        return ""
 
     def places(self, agent: Agent, transcripts: Path) -> Places:
         home = layout.home_of(agent)

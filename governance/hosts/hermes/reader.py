@@ -1,4 +1,4 @@
-"""The records that database.py makes of a Hermes session."""
+"""The records that sessions.py makes of a Hermes session."""
 
 import hashlib
 import json
@@ -56,6 +56,8 @@ class HermesReader(Reader):
                 return self._message(record)
             case "session":
                 self.note_folder(record.cwd)
+            case "undone":
+                self._note_undone(record)
             case "usage":
                 self.context_tokens = record.input_tokens or self.context_tokens
             case "error":
@@ -63,6 +65,12 @@ class HermesReader(Reader):
             case "end":
                 self.state = "idle"
         return NOTHING
+
+    def _note_undone(self, record: _Record) -> None:
+        """The same words count as new if they are typed again afterwards."""
+        self.rewinds += 1
+        self.prompt_hash = ""
+        self.prompted_at = parse_time(record.timestamp) or 0
 
     def _message(self, record: _Record) -> Sequence[Turn]:
         # A row's id changes when Hermes writes the session anew, but its time does not.

@@ -41,9 +41,11 @@ def find_agents(home: Home) -> Fleet:
         fleet = load_fleet(home.fleet_file).seen_from(load_settings(home).node)
         named = dict(fleet.local.agents)
     known = {(agent.runtime, agent.workspace.resolve()) for agent in named.values()}
+    claimed = [registry.host_of(agent).claim(agent) for agent in named.values()]
     agents = list(named.items())
     for name, agent in registry.discover():
-        if (agent.runtime, agent.workspace.resolve()) not in known:
+        is_claimed = registry.host_of(agent).claim(agent) in claimed
+        if (agent.runtime, agent.workspace.resolve()) not in known and not is_claimed:
             agents.append((name, agent))
     return Fleet.model_construct(agents=name_agents(agents))
 

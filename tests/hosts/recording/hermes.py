@@ -49,7 +49,11 @@ def record(host, model):
     log = (HERMES_HOME / LOG_FILE).read_text().splitlines()
     history = (HERMES_HOME / ".hermes_history").read_text().splitlines()
     files["lines.jsonl"] = [
-        *({"file": LOG_FILE, "line": line} for line in log if "conversation_loop" in line),
+        *(
+            {"file": LOG_FILE, "line": line}
+            for line in log
+            if "conversation_loop" in line
+        ),
         *({"file": ".hermes_history", "line": line} for line in history),
         {"file": ".env", "line": f"TELEGRAM_HOME_CHANNEL={OPERATOR}"},
     ]

@@ -15,7 +15,7 @@ def register(context: Any) -> None:
     shutil.rmtree(folder / "__pycache__", ignore_errors=True)
     try:
         source = json.loads((folder / "settings.json").read_bytes())["source"]
-        sys.modules[__name__].__path__.append(source)
+        sys.modules[__name__].__path__.insert(0, source)
         importlib.import_module(".callbacks", __name__).register(context, folder)
     except Exception as error:
         # Hermes would log the error, and then run every tool.

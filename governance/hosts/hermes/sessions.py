@@ -1,35 +1,24 @@
-"""Hermes's state.db, opened read-only. A session's records are its rows, with the log's events between them."""
+"""Hermes's sessions as sources. A session's records are its rows, with the log's events between them."""
 
 import json
-import os
 import sqlite3
 from collections import deque
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from governance.hosts.hermes import agent_log, copies, prompts, senders
+from governance.hosts.hermes import agent_log, copies, prompts, senders, tables
 from governance.hosts.hermes.layout import DATABASE_FILE
 from governance.hosts.hermes.plugin.profile import Profile
 from governance.hosts.hermes.plugin.replies import CRON_SESSION
 from governance.hosts.hermes.senders import Origin, Standing
+from governance.hosts.hermes.tables import Row
 from governance.hosts.monitor import SUBAGENT_LABEL
 from governance.hosts.protocol import MAX_LINE_BYTES, Cursor, Found, Source, Unreadable
-from governance.hosts.reader import field, text_of
+from governance.hosts.reader import field
 from governance.hosts.turns import Speaker, parse_time
 
-Row = dict[str, Any]
-# Older versions lack some of these.
-_SESSION_COLUMNS = (
-    "id source user_id session_key chat_id chat_type model model_config parent_session_id started_at ended_at cwd "
-    "rewind_count"
-)
-_MESSAGE_COLUMNS = "id role content tool_call_id tool_calls tool_name timestamp finish_reason observed active compacted"
-_PAGE_ROWS = 64  # a long read would hold up Hermes's checkpoints
-_CONTENT_IN_JSON = "\0json:"
-_FINGERPRINT_CHARS = 300
 _MOST_ANCESTORS = 100
 _SPEAKERS: dict[Standing, Speaker] = {"automation": "automation", "shared": "stranger"}
 
@@ -47,6 +36,8 @@ class SessionRows(Source):
     standing: Standing
     events: list[agent_log.Event]
     log_skew: float
+    # when each sub-agent's result was ready that the session has not been given
+    undelivered: dict[str, float]
 
     @property
     def home(self) -> Path:
@@ -63,7 +54,7 @@ class SessionRows(Source):
         """`/undo` marks rows as taken back, and `/retry` writes them all anew under other ids."""
         if cursor.get("rewinds") != self.row["rewind_count"]:
             return False
-        with _reading(self.path) as database:
+        with tables.reading(self.path) as database:
             query = "SELECT timestamp FROM messages WHERE session_id = ? AND id = ?"
             last = database.execute(
                 query, (self.session_id, cursor.get("id"))
@@ -77,16 +68,41 @@ class SessionRows(Source):
         cursor["rewinds"] = self.row["rewind_count"]
         logged = cursor.get("logged", "")
         events = deque(event for event in self.events if event.stamp > logged)
-        with _reading(self.path) as database:
+        with tables.reading(self.path) as database:
             copied = self._copied_ids(database)
-            for row in _messages(database, self.session_id, cursor.get("id", -1)):
-                if row["id"] not in copied and not _was_taken_back(row):
+            for row in tables.messages(database, self.session_id, cursor.get("id", -1)):
+                if tables.was_taken_back(row):
+                    if row["role"] == "user":
+                        yield _encoded(
+                            {"type": "undone", "timestamp": row["timestamp"]}
+                        )
+                    cursor["in_turn"] = False
+                elif row["id"] not in copied:
                     written_at = parse_time(row["timestamp"]) or 0
                     yield from self._events_until(written_at, events, cursor)
                     yield _encoded(self._record(row))
                     cursor["in_turn"] = _leaves_turn_open(row, cursor)
                 cursor.update(id=row["id"], time=row["timestamp"])
         yield from self._events_until(float("inf"), events, cursor)
+        yield from self._news_of_subagents(cursor)
+
+    def lines_taken_back(self) -> Iterator[bytes]:
+        with tables.reading(self.path) as database:
+            for row in tables.messages(database, self.session_id, -1):
+                if tables.was_taken_back(row) and (line := _encoded(self._record(row))):
+                    yield line
+
+    def _news_of_subagents(self, cursor: Cursor) -> Iterator[bytes | None]:
+        reported = cursor.get("undelivered", [])
+        for name in reported:
+            if name not in self.undelivered:
+                yield _encoded({"type": "delivered", "content": name})
+        for name, ended_at in self.undelivered.items():
+            if name not in reported:
+                yield _encoded(
+                    {"type": "notice", "content": name, "timestamp": ended_at}
+                )
+        cursor["undelivered"] = list(self.undelivered)
 
     def _events_until(
         self, moment: float, events: deque[agent_log.Event], cursor: Cursor
@@ -109,9 +125,9 @@ class SessionRows(Source):
             cursor["logged"] = event.stamp
 
     def _record(self, row: Row) -> Row:
-        text = _text(row["content"])
+        text = tables.content_text(row["content"])
         record = row | {"type": "message", "content": text}
-        record["tool_calls"] = _json(row["tool_calls"])
+        record["tool_calls"] = tables.parsed(row["tool_calls"])
         if row["role"] != "user":
             return record
         standing = self.standing
@@ -127,68 +143,71 @@ class SessionRows(Source):
         """Most sessions have none, which is found out without reading their rows again."""
         parent = self.row["parent_session_id"]
         inherits = bool(parent) and not self.parent
-        if not inherits and not _was_compacted(database, self.session_id):
+        if not inherits and not tables.was_compacted(database, self.session_id):
             return set()
-        own = _outlines(database, self.session_id)
-        is_branch = field(_json(self.row["model_config"]), "_branched_from")
+        own = copies.outlines(database, self.session_id)
+        is_branch = field(tables.parsed(self.row["model_config"]), "_branched_from")
         inherited = []
         if inherits and (is_branch or any(row.is_summary for row in own)):
-            inherited = _outlines(database, parent)
+            inherited = copies.outlines(database, parent)
         return copies.copied_ids(own, inherited)
 
 
-def sessions(home: Path, since: float = 0) -> Found:
+def find(home: Path, since: float = 0) -> Found:
     found = Found()
     file = home / DATABASE_FILE
     try:
-        if _written_at(file) < since or not file.exists():
-            return found
-        with _reading(str(file)) as database:
-            rows = _session_rows(database)
-            query = "SELECT session_id, max(id), count(*), max(timestamp) FROM messages GROUP BY session_id"
-            newest = {name: rest for name, *rest in database.execute(query)}
+        if file.exists() and _written_at(file) >= since:
+            with tables.reading(str(file)) as database:
+                found.sources += _sources(database, file, since)
     except (Unreadable, OSError) as error:
         found.problems.append(f"{file}: {error}")
-        return found
+    return found
 
-    profile = Profile(home)
-    events = agent_log.events(home)
+
+def _sources(
+    database: sqlite3.Connection, file: Path, since: float
+) -> Iterator[SessionRows]:
+    rows = tables.session_rows(database)
+    profile = Profile(file.parent)
+    log = agent_log.events(file.parent)
     skew = _log_skew(rows)
-    for name, row in rows.items():
-        if name not in newest:
+    waiting = tables.undelivered_results(database)
+    query = "SELECT session_id, max(id), count(*), max(timestamp) FROM messages GROUP BY session_id ORDER BY 2"
+    for name, last_id, count, written_at in database.execute(query).fetchall():
+        events = log.get(name, [])
+        logged_at = 0.0
+        if events:
+            logged_at = events[-1].time(skew)
+        if name not in rows or max(parse_time(written_at) or 0, logged_at) < since:
             continue
-        last_id, count, written_at = newest[name]
-        own_events = events.get(name, [])
-        changed_at = parse_time(written_at) or 0
-        last_logged = ""
-        if own_events:
-            last_logged = own_events[-1].stamp
-            changed_at = max(changed_at, own_events[-1].time(skew))
-        if changed_at < since:
-            continue
+        row = rows[name]
         origin = _origin(row, rows)
         standing = origin.standing(profile)
-        source = SessionRows(
+        undelivered = {}
+        # Only a gateway's session outlives its turn, and so can be given a result later.
+        if origin.key and not row["ended_at"]:
+            undelivered = waiting.get(name, {})
+        yield SessionRows(
             locator=f"{file}#{name}",
             path=str(file),
             session_id=name,
-            signature=f"{last_id}:{count}:{row['rewind_count']}:{last_logged}",
+            signature=f"{last_id}:{count}:{row['rewind_count']}:{logged_at}:{len(undelivered)}",
             label=_label(name, origin),
             prompts_from=_SPEAKERS.get(standing, "operator"),
             row=row,
             origin=origin,
             standing=standing,
-            events=own_events,
+            events=events,
             log_skew=skew,
+            undelivered=undelivered,
         )
-        found.sources.append(source)
-    return found
 
 
 def standing_of(home: Path, session_id: str) -> Standing | None:
     """None if Hermes has no such session."""
-    with suppress(Unreadable), _reading(str(home / DATABASE_FILE)) as database:
-        rows = _session_rows(database)
+    with suppress(Unreadable), tables.reading(str(home / DATABASE_FILE)) as database:
+        rows = tables.session_rows(database)
         if session_id in rows:
             return _origin(rows[session_id], rows).standing(Profile(home))
     return None
@@ -199,16 +218,10 @@ def _written_at(file: Path) -> float:
     return max((path.stat().st_mtime for path in paths if path.exists()), default=0)
 
 
-def _session_rows(database: sqlite3.Connection) -> dict[str, Row]:
-    columns = _selection(database, "sessions", _SESSION_COLUMNS)
-    query = f"SELECT {columns} FROM sessions ORDER BY started_at"
-    return {str(row["id"]): dict(row) for row in database.execute(query)}
-
-
 def _origin(row: Row, rows: dict[str, Row]) -> Origin:
     """A branch, or the continuation of a compacted session, may name its chat only through its parent."""
     source = str(row["source"]).lower()
-    if field(_json(row["model_config"]), "_delegate_from"):
+    if field(tables.parsed(row["model_config"]), "_delegate_from"):
         return Origin("subagent")
     for _ in range(_MOST_ANCESTORS):
         parent = rows.get(row["parent_session_id"])
@@ -235,72 +248,13 @@ def _log_skew(rows: dict[str, Row]) -> float:
     return 0
 
 
-def _messages(
-    database: sqlite3.Connection, session_id: str, after: int
-) -> Iterator[Row]:
-    columns = _selection(database, "messages", _MESSAGE_COLUMNS)
-    query = "SELECT id FROM messages WHERE session_id = ? AND id > ? ORDER BY id"
-    ids = [row[0] for row in database.execute(query, (session_id, after))]
-    for start in range(0, len(ids), _PAGE_ROWS):
-        page = ids[start : start + _PAGE_ROWS]
-        marks = ", ".join("?" * len(page))
-        query = f"SELECT {columns} FROM messages WHERE id IN ({marks}) ORDER BY id"
-        yield from map(dict, database.execute(query, page).fetchall())
-
-
-def _was_compacted(database: sqlite3.Connection, session_id: str) -> bool:
-    column = _selection(database, "messages", "compacted")
-    query = f"SELECT {column} FROM messages WHERE session_id = ? ORDER BY timestamp"
-    return any(row[0] for row in database.execute(query, (session_id,)))
-
-
-def _outlines(database: sqlite3.Connection, session_id: str) -> list[copies.Outline]:
-    outlines = []
-    for row in _messages(database, session_id, -1):
-        text = _text(row["content"]).strip()
-        calls = _json(row["tool_calls"])
-        fingerprint: tuple[object, ...] = (row["role"], text[:_FINGERPRINT_CHARS])
-        # A compaction shortens the calls and results that it copies.
-        if isinstance(calls, list) and calls:
-            fingerprint = tuple(str(field(call, "id")) for call in calls)
-        elif row["tool_call_id"]:
-            fingerprint = (row["role"], row["tool_call_id"])
-        outline = copies.Outline(
-            row["id"],
-            parse_time(row["timestamp"]) or 0,
-            fingerprint,
-            is_summary=row["role"] != "tool" and prompts.is_summary(text),
-            is_archived=bool(row["compacted"]),
-        )
-        outlines.append(outline)
-    return outlines
-
-
-def _was_taken_back(row: Row) -> bool:
-    return row["active"] == 0 and not row["compacted"]
-
-
 def _leaves_turn_open(row: Row, cursor: Cursor) -> bool:
     if row["role"] not in ("user", "assistant", "tool") or row["observed"]:
         return bool(cursor.get("in_turn"))
-    text = _text(row["content"])
+    text = tables.content_text(row["content"])
     if prompts.is_summary(text) or prompts.begins_no_turn(text):
         return bool(cursor.get("in_turn"))
-    return row["role"] != "assistant" or bool(_json(row["tool_calls"]))
-
-
-def _text(content: Any) -> str:
-    if isinstance(content, bytes):
-        content = content.decode(errors="replace")
-    if isinstance(content, str) and content.startswith(_CONTENT_IN_JSON):
-        return text_of(_json(content.removeprefix(_CONTENT_IN_JSON)))
-    return str(content or "")
-
-
-def _json(text: Any) -> Any:
-    with suppress(TypeError, ValueError, RecursionError):
-        return json.loads(text)
-    return None
+    return row["role"] != "assistant" or bool(tables.parsed(row["tool_calls"]))
 
 
 def _encoded(record: Row) -> bytes | None:
@@ -308,26 +262,3 @@ def _encoded(record: Row) -> bytes | None:
     if len(line) > MAX_LINE_BYTES:
         return None
     return line
-
-
-def _selection(database: sqlite3.Connection, table: str, columns: str) -> str:
-    present = {row[1] for row in database.execute(f"PRAGMA table_info({table})")}
-    selected = []
-    for column in columns.split():
-        if column in present:
-            selected.append(column)
-        else:
-            selected.append(f"NULL AS {column}")
-    return ", ".join(selected)
-
-
-@contextmanager
-def _reading(path: str) -> Iterator[sqlite3.Connection]:
-    address = f"{Path(os.path.abspath(path)).as_uri()}?mode=ro"
-    try:
-        with closing(sqlite3.connect(address, uri=True, timeout=10)) as database:
-            database.row_factory = sqlite3.Row
-            database.text_factory = lambda raw: raw.decode(errors="replace")
-            yield database
-    except (sqlite3.Error, OSError) as error:
-        raise Unreadable(str(error)) from error

@@ -1,0 +1,128 @@
+"""What patrol makes of Hermes's rows, its log and our plugin's notes."""
+
+import subprocess
+import sys
+import time
+from datetime import datetime
+
+import pytest
+
+from governance.hosts import registry
+from governance.hosts.hermes.plugin import notes
+from tests.hooks.hosts import EMAIL
+
+REFUSED = "Non-retryable client error: Error code: 400 - the model is gone"
+
+
+def symptoms(world):
+    world.run("run", "watch")
+    return {found["symptom"]: found["detail"] for found in world.json("incidents")}
+
+
+def state(world):
+    world.run("run", "watch")
+    return world.json("status")["agents"][0]["state"]
+
+
+def test_a_turn_without_an_answer_is_a_stall_and_a_delivered_report_is_none(
+    world, hermes
+):
+    hermes.start()
+    hermes.exchange("Hello.")
+    hermes.write("user", "[Cron delivery: daily]\nAll is well.")
+    assert symptoms(world) == {}
+    hermes.write("user", "Count the stock.")
+    assert list(symptoms(world)) == ["stall"]
+
+
+@pytest.mark.parametrize("hours_ahead", [0, -7, 5.5])
+def test_failures_are_read_from_the_log_in_any_time_zone(world, hermes, hours_ahead):
+    ahead = hours_ahead * 3600
+    session = (
+        f"{datetime.fromtimestamp(hermes.now + ahead).astimezone():%Y%m%d_%H%M%S}_ab"
+    )
+    hermes.start(session)
+    for number in range(3):
+        hermes.write("user", f"Question {number}", session)
+        hermes.log("ERROR", REFUSED, session, ahead)
+    assert "the model is gone" in symptoms(world)["error_loop"]
+    hermes.exchange("Again.", session)
+    assert symptoms(world) == {}
+
+
+def test_a_failed_review_after_a_turn_is_no_failure(world, hermes):
+    hermes.start()
+    for number in range(3):
+        hermes.exchange(f"Question {number}")
+        hermes.log("ERROR", REFUSED)
+    assert (symptoms(world), state(world)) == ({}, "idle")
+
+
+def test_empty_replies_are_an_error_loop(world, hermes):
+    hermes.start()
+    for number in range(3):
+        hermes.write("user", f"Question {number}")
+        hermes.write("assistant", "(empty)")
+        hermes.log("INFO", "Turn ended: reason=empty_response_exhausted")
+    assert list(symptoms(world)) == ["error_loop"]
+
+
+def test_a_full_context_is_bloat(world, hermes):
+    hermes.append(
+        "context_length_cache.yaml", "context_lengths: {m@http://model: 1000}"
+    )
+    hermes.start(model="m")
+    hermes.write("user", "Read it all.")
+    hermes.log(
+        "INFO", "API call #1: model=m provider=p in=950 out=5 total=955 latency=1s"
+    )
+    hermes.write("assistant", "Done.")
+    assert "950 of 1,000 tokens" in symptoms(world)["bloat"]
+
+
+def test_a_question_or_a_permission_prompt_is_waiting(world, hermes):
+    hermes.now = time.time() - 1200
+    hermes.start()
+    hermes.write("user", "Clean up.")
+    hermes.call("clarify", {"question": "Which folder?"})
+    assert (state(world), symptoms(world)) == ("waiting", {})
+    hermes.write("user", "The build folder.")
+    hermes.call("terminal", {"command": "rm -rf build"})
+    notes.write(hermes.home, "main", "waiting")
+    assert (state(world), symptoms(world)) == ("waiting", {})
+
+
+def test_a_process_that_died_in_mid_turn_is_noticed(world, hermes):
+    hermes.now = time.time() - 60
+    hermes.start()
+    hermes.write("user", "Count the stock.")
+    code = f"import {notes.__name__} as n, pathlib; n.write(pathlib.Path({str(hermes.home)!r}), 'main', 'working')"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert list(symptoms(world)) == ["dead_process"]
+
+
+def test_a_call_that_ran_past_the_plugin_trips_the_wire_and_a_held_one_does_not(
+    world, hermes
+):
+    world.run("connect", "scout", "--yes")
+    hermes.now = time.time()
+    hermes.start()
+    hermes.call(*EMAIL, {"error": "Countersign · held as D1."})
+    assert symptoms(world) == {}
+    hermes.call(
+        "tool_call", {"name": EMAIL[0], "arguments": EMAIL[1]}, {"result": "ok"}
+    )
+    assert list(symptoms(world)) == ["ungated"]
+
+
+def test_its_persona_memories_and_skills_are_watched(world, hermes):
+    files = {
+        "SOUL.md": "persona",
+        "memories/USER.md": "memory",
+        "skills/mail/send/SKILL.md": "skill",
+    }
+    for name in files:
+        (hermes.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (hermes.home / name).write_text("Be brief.\n")
+    listed = registry.own_files(world.open().fleet.agents["scout"])
+    assert {str(path.relative_to(hermes.home)): role for role, path in listed} == files
