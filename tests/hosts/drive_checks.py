@@ -10,6 +10,12 @@ CORRECTION = "No, that is wrong: never print with echo, use printf."
 CHECK = {"commands": ["echo"]}
 
 
+def was_told(model, rule):
+    """A host that gives the refusal as JSON escapes its line break once more."""
+    line_breaks = ("\\n", "\\\\n")
+    return any(model.saw(f"so it has not run.{end}[L1] {rule}") for end in line_breaks)
+
+
 def correct(host, model):
     start_connected(host)
     reflector = FakeModel()
@@ -35,7 +41,7 @@ def correct(host, model):
     model.script = {"SECOND": [echo]}
     host.turn("SECOND")
     seen["ran"] = model.saw("made-42")
-    seen["told"] = model.saw(f"so it has not run.\\n[L1] {RULE}")
+    seen["told"] = was_told(model, RULE)
 
     host.reset()
     model.script = {"THIRD": [echo, echo]}
@@ -52,5 +58,5 @@ def edit(host, model):
     host.turn("WRITE")
     return {
         "written": (WORKSPACE / "a.ts").exists(),
-        "told": model.saw("so it has not run.\\n[L1] Never leave logging in."),
+        "told": was_told(model, "Never leave logging in."),
     }

@@ -53,7 +53,7 @@ def test_a_damaged_plugin_refuses_and_a_disabled_one_is_loud():
         "damaged": [[], True, "failed"],
         "disabled": [["DISABLED"], "failed", ["scout gate_off", "scout ungated"]],
         "enabled": "ok",
-        "left": False,
+        "left": [None, ["crm"]],
     }
 
 
