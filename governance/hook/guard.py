@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from governance.hook.matching import fits, shell_line
+from governance.hook.matching import fits, patched_files, shell_line
 from governance.hook.own_commands import runs_operators_command
 from governance.hook.shell import simple_commands
 
@@ -20,7 +20,6 @@ _READERS = frozenset(
 )
 _READING_TOOLS = ("read", "grep", "glob", "ls", "list", "get", "search", "view")
 _INTERPRETERS = ("python", "node", "perl", "ruby", "php", "deno", "bun", "sqlite3")
-_PATCH_HEADS = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:")
 _PATH_KEYS = (
     "path",
     "paths",
@@ -33,6 +32,7 @@ _PATH_KEYS = (
     "source",
     "destination",
 )
+_HERMES_SWITCHES = ("plugins", "model.openai_runtime", "HERMES_SAFE_MODE")
 _LONGEST_PATH = 1024
 _MAX_OPERANDS = 2000
 
@@ -63,6 +63,8 @@ class _Guard:
         self._cwd = self._resolve(folder)
 
     def check_tool(self, name: str, arguments: dict[str, Any]) -> str | None:
+        if name == "execute_code" and self._names_home(str(arguments.get("code"))):
+            return HOME
         paths = []
         if "patch" in name:
             paths += _patched(arguments.values())
@@ -88,13 +90,13 @@ class _Guard:
 
     def _check_command(self, words: list[str], line: str) -> str | None:
         program, *rest = words
-        if program.startswith(_INTERPRETERS) and any(
-            spelling in line for spelling in self._spellings_of_home()
-        ):
+        if program.startswith(_INTERPRETERS) and self._names_home(line):
             return HOME
         written = [word for at, word in enumerate(rest) if words[at] == ">"]
         may_change = written if program in _READERS else rest
         if self._unhooks(program, rest) or _switches_hooks_off(may_change, line):
+            return HOOK_FILES
+        if program == "hermes" and "HERMES_SAFE_MODE=" in line:
             return HOOK_FILES
         if program == "apply_patch":
             written += _patched([line])
@@ -133,6 +135,8 @@ class _Guard:
                 or each.startswith("plugins.load")
                 for each in plain
             )
+        if program == "hermes" and _unhooks_hermes(rest, plain):
+            return True
         protected = (self._home, *self._hook_files)
         for removed in map(self._resolve, _removed(program, rest)):
             if any(_is_under(path, removed) for path in protected):
@@ -144,6 +148,9 @@ class _Guard:
             path, self._workspace
         )
         return _is_under(path, self._home) and not is_own
+
+    def _names_home(self, code: str) -> bool:
+        return any(spelling in code for spelling in self._spellings_of_home())
 
     def _spellings_of_home(self) -> list[str]:
         if _is_under(self._workspace, self._home):
@@ -241,12 +248,24 @@ def _patched(texts: Any) -> list[str]:
     paths = []
     for text in _strings(list(texts)):
         for line in map(str.strip, text.splitlines()):
-            if line.startswith(_PATCH_HEADS):
-                paths.append(line.partition(":")[2].strip())
+            paths += patched_files(line)
     return paths
 
 
+def _unhooks_hermes(rest: list[str], plain: list[str]) -> bool:
+    """Whether the command switches our plugin off, or starts a Hermes without it."""
+    if {"--safe-mode", "--ignore-user-config"}.intersection(rest):
+        return True
+    if "plugins" in plain and {"disable", "remove", "rm", "uninstall"} & set(plain):
+        return any("countersign" in word for word in plain)
+    if "config" in plain and {"set", "unset"} & set(plain):
+        return any(word.startswith(_HERMES_SWITCHES) for word in plain)
+    return False
+
+
 def _switches_hooks_off(paths: list[str], text: str) -> bool:
+    if "HERMES_SAFE_MODE" in text and any(path.endswith(".env") for path in paths):
+        return True
     return "disableAllHooks" in text and any(
         fits("*.claude/settings*.json", each) for each in paths
     )

@@ -29,6 +29,7 @@ PREFIX = "L"
 RULEBOOK_JOB = "rulebook"
 IN_FORCE = ("approved", "done")
 OPEN = ("pending", *IN_FORCE)
+CONSENT = "may_edit:"  # with the path of a tracked file that rules may be written to
 _RANK = {"typed": 30, "failure": 10, "pasted": 0}
 _RANK_OF_A_CONFLICT = 20
 _RANK_OF_A_REPEAT = 25  # so what was said twice ranks above anything that was said once
@@ -103,6 +104,16 @@ def add_evidence(
         proposals.promote(tx, proposal.id, _RANK_OF_A_REPEAT * new_repeats)
         outbox.mark_cards_stale(tx, proposal.id)
     return bool(added)
+
+
+def drop_evidence(tx: Tx, proposal: Proposal, turn_keys: Collection[str]) -> None:
+    """The caller leaves at least one quote, which every lesson has."""
+    before = _repeats(evidence_for(tx, proposal.id))
+    own = (table.c.proposal_id == proposal.id, table.c.turn_key.in_(turn_keys))
+    tx.change(table.delete().where(*own))
+    lost_repeats = before - _repeats(evidence_for(tx, proposal.id))
+    proposals.promote(tx, proposal.id, -_RANK_OF_A_REPEAT * lost_repeats)
+    outbox.mark_cards_stale(tx, proposal.id)
 
 
 def add_taught_evidence(tx: Tx, lesson: Proposal, rule: str) -> None:
@@ -289,14 +300,14 @@ def as_memory(tx: Tx, lesson: Proposal, path: Path | None) -> Memory:
 
 
 def has_consent(tx: Tx, path: str) -> bool:
-    return bool(key_values.get(tx, f"may_edit:{path}"))
+    return bool(key_values.get(tx, CONSENT + path))
 
 
 def give_consent(tx: Tx, obstacle: dict[str, Any], actor: str) -> bool:
     """Grant the consent that an obstacle asks for. False if it asks for none."""
     if obstacle["kind"] != "tracked":
         return False
-    key_values.put(tx, f"may_edit:{obstacle['path']}", True)
+    key_values.put(tx, CONSENT + obstacle["path"], True)
     audit.record(tx, "file.allowed", obstacle["path"], actor)
     return True
 

@@ -27,6 +27,7 @@ from governance.learning.blocked_rules import Obstacles
 from governance.learning.lessons import IN_FORCE
 from governance.learning.placements import Placement
 from governance.learning.rule_edits import (
+    NotLoaded,
     Obstacle,
     cause_of,
     make_fit,
@@ -42,6 +43,7 @@ from governance.ledger.schema import memory, proposal
 from governance.memory import records
 from governance.review import proposals
 from governance.review.proposals import Proposal
+from governance.text.paths import short_path
 
 Placed = set[tuple[str, Path]]  # a lesson's id, and a file that it was written to
 _RESTORE = ("Restore", "restore {id}")
@@ -98,6 +100,19 @@ class Rulebook:
                 lesson = proposals.require(tx, lesson_id)
                 if lesson.state == "done":
                     forget_if_missing(tx, self._whole_fleet, lesson.id)
+
+    def leave_old_files(self, agent: str) -> list[str]:
+        """Takes the agent's rules out of the files that it no longer loads. Returns what could not be done."""
+        loaded = {path for path, _ in self._targets(agent, self._files.main(agent))}
+        with self._ledger.read() as tx:
+            placed = placements.find(tx)
+        problems = []
+        for placement in placed:
+            is_left = placement.agent == agent and placement.path not in loaded
+            # A fleet rule that other agents load from that file is then written there again, for them.
+            if is_left and (problem := self._take_out(placement)):
+                problems.append(problem.removesuffix(" I keep trying."))
+        return problems
 
     def _is_ours(self, lesson: Proposal) -> bool:
         return lesson.agent == ALL_AGENTS or self._is_here(lesson.agent)
@@ -164,6 +179,8 @@ class Rulebook:
         obstacle = {"kind": "unwritable", "path": "", "detail": cause_of(error)}
         if isinstance(error, Obstacle):
             obstacle["kind"] = error.kind
+        if isinstance(error, NotLoaded):
+            path = error.path
         if path:
             obstacle["path"] = self._fleet.located(path)
         return obstacle
@@ -187,6 +204,8 @@ class Rulebook:
             make_fit(document, content, limits, self._files.budget_chars(agent))
             return document.content()
 
+        if unloaded := self._files.unloaded(agent, path):
+            raise NotLoaded(unloaded)
         checkout = checkout_of(path)
         if (
             checkout
@@ -365,6 +384,10 @@ class Rulebook:
     ) -> Problem | None:
         if not self._has_workspace(agent):
             return None
+        if unloaded := self._files.unloaded(agent):
+            path = short_path(str(unloaded.path))
+            detail = f"Its rules do not reach it, since {path} is not loaded: {unloaded.reason}."
+            return Problem(detail, ("Try again", "restore {id}"))
         main = self._files.main(agent)
         in_main_file = [lesson for lesson in rules if (lesson.id, main) in placed]
         # An obstacle can last, and must not hide that other rules were tampered with.
@@ -444,6 +467,9 @@ class Rulebook:
         try:
             if not self._has_workspace(agent):
                 raise CountersignError("its workspace is missing")
+            if unloaded := self._files.unloaded(agent):
+                path = unloaded.path
+                raise NotLoaded(unloaded)
             before = files.read(path)
             if edit(before) == before:
                 return unchanged

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from governance.config.fleet import Agent
+from governance.hosts.claude_code import rule_loading
 from governance.hosts.claude_code.connector import ClaudeCodeConnector
 from governance.hosts.claude_code.headless import ClaudeCodeHeadless
 from governance.hosts.claude_code.monitor import ClaudeCodeMonitor
@@ -15,7 +16,7 @@ from governance.hosts.host import Host, KeepsTop
 from governance.hosts.monitor import SUBAGENT_LABEL
 from governance.hosts.protocol import Agents, Found, Origins, RuleFile, Source
 from governance.hosts.reader import field
-from governance.hosts.repository import WorkspaceOwners, existing_twins, main_worktree
+from governance.hosts.repository import WorkspaceOwners, existing_twins, project_of
 from governance.text.own_output import HELPER_FOLDER
 
 _INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
@@ -123,6 +124,10 @@ class ClaudeCode(Host):
         folders = [agents[name].workspace, *existing_twins(name, agents)]
         return [RuleFile(folder / self.rule_file) for folder in folders]
 
+    def why_not_loaded(self, agent: Agent, path: Path) -> str:
+        project = path.parents[len(Path(self.rule_file).parts) - 1]
+        return rule_loading.why_not_loaded(path, project, _projects().parent)
+
     def instruction_files(self, agent: Agent) -> list[Path]:
         candidates = [agent.workspace / name for name in _INSTRUCTION_FILES]
         files = [path for path in candidates if os.path.isfile(path)]
@@ -145,7 +150,7 @@ class ClaudeCode(Host):
         for folder in _subfolders(_projects()):
             cwd = _recorded_cwd(folder)
             if cwd and os.path.isdir(cwd) and not cwd.endswith(HELPER_FOLDER):
-                found.append(main_worktree(Path(cwd)))
+                found.append(project_of(Path(cwd)))
         return [
             (path.name, Agent(runtime=self.name, workspace=path))
             for path in dict.fromkeys(found)

@@ -25,7 +25,11 @@ COLUMNS = {
 }
 _JSON_COLUMNS = ("data", "permission", "revert")
 # It takes the place of the hook's command line.
-_LOGGING_HOOK = ["/bin/sh", "-c", f'printf "%s\\n" "$(cat)" >> {story.HOOK_LOG}; echo {{}}']
+_LOGGING_HOOK = [
+    "/bin/sh",
+    "-c",
+    f'printf "%s\\n" "$(cat)" >> {story.HOOK_LOG}; echo {{}}',
+]
 
 
 def record(host, model):
