@@ -57,11 +57,17 @@ def untrusted(path, text):
     )
 
 
+def without_project_files(path, text):
+    put(path, text)
+    os.environ["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+
+
 LINKS = (plain, symlink_inside, symlink_outside, hard_link)
 SET_UPS = {
     "claude-code": (*LINKS, linked_folder, excluded, allowed_outside),
     "codex": (*LINKS, untrusted),
     "openclaw": LINKS,
+    "opencode": (*LINKS, without_project_files),
 }
 
 

@@ -20,6 +20,8 @@ _DATA = f"substr(CAST(data AS BLOB), 1, {MAX_LINE_BYTES + 1})"
 _MESSAGES = (
     f"SELECT id, time_created, time_updated, {_DATA} FROM message WHERE session_id = ?"
 )
+# An event's type ends in the version of its format.
+_EVENTS = "FROM event WHERE aggregate_id = ? AND type GLOB ? AND json_valid(data)"
 _NEWEST_FIRST = "ORDER BY time_created DESC, id DESC"
 _PAGE_ROWS = 64
 # A reply that is under way is followed by the prompts that were typed meanwhile.
@@ -104,10 +106,6 @@ class Database:
         found = self._rows(f"{_MESSAGES} AND id = ?", session_id, message_id)
         return next(iter(found), None)
 
-    def message_before(self, session_id: str, position: Position) -> Row | None:
-        query = f"{_MESSAGES} AND (time_created, id) < (?, ?) {_NEWEST_FIRST} LIMIT 1"
-        return next(iter(self._rows(query, session_id, *position)), None)
-
     def latest_messages(self, session_id: str) -> list[Row]:
         query = f"{_MESSAGES} {_NEWEST_FIRST} LIMIT {_LATEST_MESSAGES}"
         return self._rows(query, session_id)
@@ -116,12 +114,51 @@ class Database:
         query = f"SELECT id, time_created, time_updated, {_DATA} FROM part WHERE message_id = ? ORDER BY id"
         return self._rows(query, message_id)
 
+    def has_removed_messages(self, session_id: str) -> bool:
+        return bool(self._removed_ids(session_id))
+
+    def removed_messages(self, session_id: str) -> list[tuple[Row, list[Row]]]:
+        """Each with its parts, as they last stood. Only OpenCode's log of events still has them."""
+        found = []
+        parts: dict[Any, list[Row]] = {}
+        for part in self._last_states(session_id, "message.part.updated", "part"):
+            parts.setdefault(part.data.get("messageID"), []).append(part)
+        for message in self._last_states(session_id, "message.updated", "info"):
+            found.append((message, parts.get(message.id, [])))
+        return found
+
     def has_prompts_in_newer_format(self, session_id: str) -> bool:
         """OpenCode's experimental `/api/session` routes keep their messages in another table."""
         if not self._columns("session_message"):
             return False
         query = "SELECT 1 FROM session_message WHERE session_id = ? AND type = 'user' LIMIT 1"
         return bool(self._all(query, session_id))
+
+    def _removed_ids(self, session_id: str) -> list[str]:
+        if not self._columns("event"):  # older versions keep no log
+            return []
+        query = f"SELECT json_extract(data, '$.messageID') {_EVENTS}"
+        return [key for (key,) in self._all(query, session_id, "message.removed.*")]
+
+    def _last_states(self, session_id: str, event: str, key: str) -> list[Row]:
+        """Of the removed messages, or of their parts, which such events carry under this key."""
+        removed = self._removed_ids(session_id)
+        if not removed:
+            return []
+        own_id = f"json_extract(data, '$.{key}.id')"
+        message_id = f"coalesce(json_extract(data, '$.{key}.messageID'), {own_id})"
+        query = (
+            f"SELECT {own_id}, json_extract(data, '$.{key}'), max(seq) {_EVENTS} "
+            f"AND {message_id} IN (SELECT value FROM json_each(?)) GROUP BY 1 ORDER BY 1"
+        )
+        values = (session_id, f"{event}.*", msgspec.json.encode(removed).decode())
+        rows = []
+        for row_id, raw, _ in self._all(query, *values):
+            data = _parsed(raw)
+            if isinstance(data, dict):
+                created = field(data, "time", "created") or 0
+                rows.append(Row(row_id, created, created, data, is_oversized=False))
+        return rows
 
     def _is_blank(self) -> bool:
         """OpenCode makes the file a moment before its tables."""

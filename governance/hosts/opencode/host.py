@@ -1,6 +1,7 @@
 """OpenCode: one database for every project, and instruction files of which only one name is loaded."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from governance.config.fleet import Agent
@@ -11,9 +12,12 @@ from governance.hosts.opencode.headless import OpenCodeHeadless
 from governance.hosts.opencode.monitor import OpenCodeMonitor
 from governance.hosts.opencode.reader import OpenCodeReader
 from governance.hosts.opencode.settings import Settings
+from governance.hosts.opencode.source import SessionSource
 from governance.hosts.opencode.store import Store, stores_of
-from governance.hosts.protocol import Agents, Found, Origins, RuleFile
+from governance.hosts.protocol import Agents, Found, Origins, RuleFile, Source
 from governance.hosts.repository import existing_twins, main_worktree
+
+_WITHOUT_PROJECT_FILES = "OPENCODE_DISABLE_PROJECT_CONFIG"
 
 
 class OpenCode(Host):
@@ -47,6 +51,7 @@ class OpenCode(Host):
         "OPENCODE_DB",
         "OPENCODE_CONFIG",
         "OPENCODE_CONFIG_DIR",
+        _WITHOUT_PROJECT_FILES,
         "OPENCODE_DISABLE_CLAUDE_CODE",
         "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT",
     )
@@ -78,6 +83,10 @@ class OpenCode(Host):
             found |= store.sources(list(store.agents), since, any_subfolder=True)
         return found
 
+    def lines_taken_back(self, source: Source) -> Iterable[bytes]:
+        assert isinstance(source, SessionSource)
+        return source.lines_taken_back()
+
     def unclaimed(self, agents: Agents, origins: Origins) -> list[str]:
         found = set()
         for store in (Store.of(None, agents), *stores_of(agents)):
@@ -108,6 +117,11 @@ class OpenCode(Host):
         return [
             RuleFile(folder / layout.instruction_name(folder)) for folder in folders
         ]
+
+    def why_not_loaded(self, agent: Agent, path: Path) -> str:
+        if layout.is_set(_WITHOUT_PROJECT_FILES):
+            return f"the variable {_WITHOUT_PROJECT_FILES} is set, so OpenCode reads no file of a project. Unset it"
+        return ""
 
     def instruction_files(self, agent: Agent) -> list[Path]:
         name = layout.instruction_name(agent.workspace)

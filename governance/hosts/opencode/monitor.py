@@ -1,6 +1,7 @@
 """OpenCode's health: how its replies end, and whether a process still works on a session or waits for its user."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +9,15 @@ from pathlib import Path
 import psutil
 
 from governance.config.fleet import Agent
-from governance.hosts.monitor import HostView, Monitor, Places, Record, Sign, failure
+from governance.hosts.monitor import (
+    HostView,
+    Monitor,
+    Places,
+    Record,
+    Sign,
+    empty_reply,
+    failure,
+)
 from governance.hosts.opencode import records
 from governance.hosts.opencode.database import Database, Row, SessionRow, reading
 from governance.hosts.opencode.reader import ABORTED
@@ -24,6 +33,8 @@ _QUICK_TO_START = frozenset(
 )
 # Commands that serve the sessions of any folder.
 _SERVERS = frozenset({"serve", "web", "acp"})
+# How a sub-agent that worked in the background reports to its parent.
+_TASK_REPORT = re.compile(r'<task id="([^"]+)" state="(?:completed|error)">')
 _NEVER_RAN = (
     "Model tried to call unavailable tool",
     "The arguments provided to the tool are invalid",
@@ -48,6 +59,11 @@ class OpenCodeMonitor(Monitor):
                 yield Sign("compaction", trigger)
             case "call" if record["tool"] in _QUESTION_TOOLS:
                 yield Sign("wait")
+            case "result" if record.get("delegate"):
+                yield Sign("delegate", str(record["delegate"]))
+            case "injected":
+                if report := _TASK_REPORT.match(record["text"]):
+                    yield Sign("delivered", report[1])
             case "end":
                 yield from _end_of_reply(record)
 
@@ -58,7 +74,10 @@ class OpenCodeMonitor(Monitor):
             latest = database.latest_messages(source.session_id)
             written_at = max((message.updated for message in latest), default=0) / 1000
             processes = _processes(source, written_at)
-            if not processes:  # it may run as another user, whose files we cannot see
+            if not processes:
+                # A turn may run as another user, whose files we cannot see.
+                if latest and records.is_complete(latest[0]):
+                    return HostView(process="none")
                 return HostView()
             pid = None
             if len(processes) == 1:
@@ -97,12 +116,15 @@ def _end_of_reply(record: Record) -> Iterator[Sign]:
     yield Sign("usage", record["id"], record["tokens"])
     error = record["error"]
     if error is None:
-        if record["is_empty"]:
-            yield failure("the model's reply was empty")
-        elif record["ends_turn"]:
+        if record["ends_turn"]:
             yield Sign("end")
+        if record["is_empty"] and record["ends_turn"]:
+            yield empty_reply(used_no_tokens=not record["tokens"])
+        elif record["is_empty"]:  # OpenCode asks again
+            yield Sign("retry", "the model's reply was empty.")
     elif error["name"] == ABORTED:
         yield Sign("end")
+        yield Sign("delivered")  # its sub-agents are stopped with it
     elif error["name"] == "ContextOverflowError":
         yield Sign("overflow", error["message"])
     else:

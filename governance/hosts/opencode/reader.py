@@ -37,7 +37,6 @@ class _Record(msgspec.Struct, gc=False):
     context: int = 0
     is_summary: bool = False
     ends_turn: bool = False
-    is_empty: bool = False
     error: dict[str, str] | None = None
 
 
@@ -58,6 +57,8 @@ class OpenCodeReader(Reader):
             case "session":
                 self.note_folder(record.directory)
                 self.began_headless = bool(record.headless)
+            case "rewind":
+                self.rewinds += 1
             case "prompt":
                 return [self._prompt(record)]
             case "injected":
@@ -137,7 +138,7 @@ class OpenCodeReader(Reader):
             self.state = "idle"
             text = "The turn was interrupted."
             return [Turn(record.id, "automation", text, record.timestamp, "interrupt")]
-        if record.error or record.is_empty:
+        if record.error:
             self.state = "error"
         elif record.ends_turn or self.in_users_command:
             self.state = "idle"

@@ -122,9 +122,12 @@ def _of_tool(part: Row, settings: Settings) -> Iterator[Record]:
     if tool == _SCRIPT_TOOL:
         yield from _of_script(part, began, ended, settings)
     text = str(field(state, "error") or field(state, "output") or "")
-    yield _record(
+    result = _record(
         "result", f"{part.id}:result", ended, **call, text=text, act=_act(state, text)
     )
+    if status == "completed" and field(state, "metadata", "background"):
+        result["delegate"] = field(state, "metadata", "sessionId")
+    yield result
 
 
 def _act(state: Any, text: str) -> str:

@@ -26,7 +26,8 @@ _MAX_OPEN_MESSAGES = 8
 
 @dataclass
 class SessionSource(Source):
-    """Its cursor has the `last` message read and, for each `open` one that may grow, the ids of its records so far."""
+    """Its cursor has the `last` message read, the point at which the session was then `undone`, and, for each `open`
+    message that may grow, the ids of its records so far."""
 
     path: str
     session: SessionRow
@@ -43,6 +44,8 @@ class SessionSource(Source):
         if "last" not in cursor:
             return False
         last = _position(cursor)
+        if last == START:
+            return True
         with reading(self.path) as database:
             first_undone = self._first_undone(database)
             if first_undone and first_undone <= last:
@@ -51,15 +54,38 @@ class SessionSource(Source):
 
     def lines(self, cursor: Cursor) -> Iterator[bytes | None]:
         with reading(self.path) as database:
-            if "last" not in cursor:
+            is_from_top = "last" not in cursor
+            if is_from_top:
+                cursor["last"] = list(START)
                 yield _line(self._header())
+            undone = self.session.undone_message + self.session.undone_part
+            was_cut = is_from_top and database.has_removed_messages(self.session_id)
+            if was_cut or undone != cursor.get("undone", ""):
+                yield _line({"type": "rewind"})
+            cursor["undone"] = undone
             for record in self._new_records(database, cursor):
                 yield _line(record)
-            is_blank = "last" not in cursor
+            is_blank = _position(cursor) == START
             if is_blank and database.has_prompts_in_newer_format(self.session_id):
                 raise Unreadable(
                     f"session {self.session_id} was run through OpenCode's experimental API, whose format is not read"
                 )
+
+    def lines_taken_back(self) -> Iterator[bytes]:
+        """The messages that /undo hides, and those that the prompt after it has deleted."""
+        settings = Settings(Path(self.session.directory))
+        with reading(self.path) as database:
+            messages = database.removed_messages(self.session_id)
+            if first_undone := self._first_undone(database):
+                just_before = (first_undone[0], first_undone[1][:-1])
+                for message in database.messages_after(self.session_id, just_before):
+                    messages.append((message, database.parts(message.id)))
+        yield msgspec.json.encode(self._header())
+        for message, parts in messages:
+            # What a fork takes back of its copy still stands in its parent.
+            if message.created >= self.session.created:
+                found = records.of_message(message, parts, settings)
+                yield from map(msgspec.json.encode, found)
 
     def _header(self) -> Record:
         return {
@@ -112,13 +138,7 @@ class SessionSource(Source):
     ) -> list[Record]:
         parts = database.parts(message.id)
         kept = takewhile(lambda part: part.id != self.session.undone_part, parts)
-        found = list(records.of_message(message, list(kept), settings))
-        if found and found[-1].get("is_empty"):
-            # A model may well have nothing to add after a tool's result.
-            before = database.message_before(self.session_id, message.position)
-            follows_a_call = before and before.data.get("finish") == "tool-calls"
-            found[-1]["is_empty"] = not follows_a_call
-        return found
+        return list(records.of_message(message, list(kept), settings))
 
     def _first_undone(self, database: Database) -> Position | None:
         if not self.session.undone_message:

@@ -44,7 +44,7 @@ class ScriptedModel(FakeServer):
         time.sleep(step.delay)
 
         if step.error:
-            return _error(400, "invalid_request_error", step.error)
+            return _error(step.status, "invalid_request_error", step.error)
         if endpoint == "/v1/responses":
             return wire.event_stream(wire.openai_events(step))
         message = wire.anthropic_message(step, body["model"])

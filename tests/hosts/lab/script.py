@@ -19,6 +19,7 @@ class Step:
     arguments: dict = field(default_factory=dict)
     namespace: str = ""  # Codex groups its tools
     error: str = ""
+    status: int = 400  # of the refusal
     delay: float = 0
     input_tokens: int = 1200
 
