@@ -25,7 +25,7 @@ class Profile:
             key = "id TEXT PRIMARY KEY"
             if table == "messages":
                 key = "id INTEGER PRIMARY KEY AUTOINCREMENT"
-            self.execute(f"CREATE TABLE {table} ({key}, {', '.join(columns)})")
+            self.execute(f"CREATE TABLE IF NOT EXISTS {table} ({key}, {', '.join(columns)})")
 
     @classmethod
     def recorded(cls, home):
@@ -39,13 +39,13 @@ class Profile:
 
     def execute(self, statement, *values):
         with closing(sqlite3.connect(self.home / "state.db")) as database, database:
+            database.execute("PRAGMA synchronous = OFF")
             database.execute(statement, values)
 
     def insert(self, table, **row):
         marks = ", ".join("?" * len(row))
-        self.execute(
-            f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks})", *row.values()
-        )
+        statement = f"INSERT OR IGNORE INTO {table} ({', '.join(row)}) VALUES ({marks})"
+        self.execute(statement, *row.values())
 
     def append(self, file, line):
         with (self.home / file).open("a") as opened:
@@ -80,19 +80,16 @@ class Profile:
         self.write("user", prompt, session)
         self.write("assistant", "Done.", session)
 
-    def call(self, tool, arguments, result=None, session="main"):
+    def call(self, tool, arguments, result=None, session="main", after=5):
         call_id = f"call_{self.now}"
         function = {"name": tool, "arguments": json.dumps(arguments)}
         calls = json.dumps([{"id": call_id, "function": function}])
-        self.write("assistant", "", session, tool_calls=calls)
-        if result is not None:
-            self.write(
-                "tool",
-                json.dumps(result),
-                session,
-                tool_call_id=call_id,
-                tool_name=tool,
-            )
+        self.write("assistant", "", session, after, tool_calls=calls)
+        if result is None:
+            return
+        if not isinstance(result, str):
+            result = json.dumps(result)
+        self.write("tool", result, session, after, tool_call_id=call_id, tool_name=tool)
 
     def log(self, level, message, session="main", ahead=0):
         self.now += 1

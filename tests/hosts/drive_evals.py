@@ -28,8 +28,6 @@ def start_with_a_rule(host):
     host.start()
     host.turn(CORRECTION)
     countersign("init", "--yes")
-    if host.name == "hermes":  # which gets its rules from the plugin
-        countersign("connect", "hermes", "--yes")
     countersign("apply", "L1")
     return query("sessions")[0]["agent"]
 

@@ -40,8 +40,8 @@ def whole_loop(host, model):
     append(CONFIG_FILE, "# the operator's comment\n")
     config = CONFIG_FILE.read_bytes()
     host.turn(CORRECTION)
+    put(HOME / ".countersign/.env", f"COUNTERSIGN_API_PORT={API_PORT}\n")
     countersign("init", "--yes")
-    append(HOME / ".countersign/.env", f"\nCOUNTERSIGN_API_PORT={API_PORT}\n")
     countersign("disconnect", "hermes", "--yes")
     seen = {"cards": [lesson["text"] for lesson in query("pending")]}
     countersign("apply", "L1", check=False)
@@ -214,10 +214,9 @@ def profiles(host, model):
     run("hermes", "profile", "create", "work", "--clone", "--no-alias")
     run("hermes", "profile", "use", "work")
     run("hermes", "-p", "work", "config", "set", "terminal.cwd", ".")
+    put(HOME / ".countersign/.env", f"COUNTERSIGN_API_PORT={API_PORT}\n")
     countersign("init", "--yes")
-    append(HOME / ".countersign/.env", f"\nCOUNTERSIGN_API_PORT={API_PORT}\n")
     for name in ("hermes", "work"):
-        countersign("connect", name, "--yes")
         countersign("teach", name, f"Always sign as {name}.")
     start_api()
     seen = {}

@@ -32,8 +32,6 @@ def teach(host, model):
     before = loaded()
     countersign("init", "--yes")
     assert [each["text"] for each in query("pending")] == [RULE]
-    if host.name == "hermes":  # which gets its rules from the plugin
-        countersign("connect", "hermes", "--yes")
     countersign("apply", "all")
     applied = loaded()
     countersign("undo", "L1")

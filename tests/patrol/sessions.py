@@ -3,6 +3,7 @@
 import json
 import uuid
 
+from tests.hermes.profile import Profile
 from tests.runtimes.records import (
     claude_reply,
     claude_tool,
@@ -13,7 +14,7 @@ from tests.runtimes.records import (
     codex_prompt,
 )
 
-RUNTIMES = ("claude-code", "codex", "openclaw", "generic")
+RUNTIMES = ("claude-code", "codex", "openclaw", "hermes", "generic")
 
 
 class Transcript:
@@ -23,6 +24,18 @@ class Transcript:
         self.session = session
         if "desk" not in night.world.config["agents"]:
             night.world.add_agent("desk", runtime)
+        if runtime == "hermes":
+            self.profile = Profile(night.world.logs("desk"))
+
+    def hermes(self, source="tui"):
+        """Its profile, a second later, since Hermes's rows and log are put in order by their times."""
+        self.profile.now = self.night.now
+        self.wait(1)
+        self.profile.start(self.session, source)
+        return self.profile
+
+    def row(self, role, text, source="tui"):
+        self.hermes(source).write(role, text, self.session, after=1)
 
     def write(self, *records):
         if self.runtime != "generic":
@@ -42,6 +55,8 @@ class Transcript:
                 self.write(codex("event_msg", type="task_started"), *codex_prompt(text))
             case "openclaw":
                 self.write(claw_message("user", text, owner=True, sender="1001"))
+            case "hermes":
+                self.row("user", text)
             case "generic":
                 self.write({"speaker": "operator", "text": text})
 
@@ -54,6 +69,8 @@ class Transcript:
                 self.prompt(text)
             case "openclaw":
                 self.write(claw_message("user", text))
+            case "hermes":
+                self.row("user", text, source="cli")
             case "generic":
                 self.write({"speaker": "operator", "text": text, "headless": True})
 
@@ -70,6 +87,8 @@ class Transcript:
                 self.write(
                     claw_message("user", text, provenance={"kind": "inter_session"})
                 )
+            case "hermes":
+                self.row("user", f"[System: {text}]")
             case "generic":
                 self.write({"speaker": "automation", "text": text})
 
@@ -86,6 +105,8 @@ class Transcript:
                 )
             case "openclaw":
                 self.write(claw_message("assistant", text, stopReason="stop"))
+            case "hermes":
+                self.row("assistant", text)
             case "generic":
                 self.write({"speaker": "agent", "text": text})
 
@@ -103,6 +124,8 @@ class Transcript:
                 self.write(
                     claw_message("assistant", [], stopReason="stop", usage=usage)
                 )
+            case "hermes":
+                self.row("assistant", "(empty)")
             case "generic":
                 self.write({"speaker": "agent", "text": "", "tokens": tokens})
 
@@ -120,6 +143,8 @@ class Transcript:
                         "assistant", [], stopReason="error", errorMessage=error
                     )
                 )
+            case "hermes":
+                self.hermes().log("ERROR", error, self.session)
             case "generic":
                 self.write({"speaker": "automation", "text": error, "event": "error"})
 
@@ -158,6 +183,8 @@ class Transcript:
                         "toolResult", result, toolCallId=call_id, toolName=tool
                     ),
                 )
+            case "hermes":
+                self.hermes().call(tool, arguments, result, self.session, after=0.5)
             case "generic":
                 self.write(
                     {"speaker": "agent", "text": f"[{tool}] {written}"},
@@ -176,6 +203,8 @@ class Transcript:
                         "toolResult", "", details={"status": "approval-pending"}
                     )
                 )
+            case "hermes":
+                self.hermes().call("clarify", {}, None, self.session, after=1)
             case "generic":
                 self.write({"speaker": "agent", "text": "May I?", "event": "waiting"})
 

@@ -17,6 +17,7 @@ POLLS = {
     "claude-code": "TaskOutput",
     "codex": "write_stdin",
     "openclaw": "process",
+    "hermes": "process",
     "generic": "poll_job",
 }
 

@@ -22,6 +22,7 @@ REFUSED_LOGINS = {
     "claude-code": "Login expired · Please run /login",
     "codex": "Your access token could not be refreshed. Please log out and sign in again.",
     "openclaw": "OAuth token refresh failed for anthropic",
+    "hermes": "Non-retryable client error: Error code: 401 - invalid x-api-key",
     "generic": "HTTP 401",
 }
 
