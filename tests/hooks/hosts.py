@@ -13,7 +13,8 @@ from tests.fakes.server import FakeServer
 EMAIL = ("mcp__crm__send_email", {"to": "dana@harbor.example", "body": "Hello, Dana."})
 _PROGRAM = """#!/bin/sh
 case "$*" in *--help) echo "--resume --session-key SESSION_ID"; exit;; esac
-case "$*" in --init-only | "plugins list --json") exit 1;; esac
+case "$*" in --version) echo 1.0; exit;; esac
+case "$*" in --init-only | "plugins list --json" | "debug config") exit 1;; esac
 exec {python} -c '
 import json, os, sys
 call = dict(arguments=sys.argv[1:], stdin=sys.stdin.read(), cwd=os.getcwd(), environment=dict(os.environ))
@@ -24,7 +25,7 @@ print(json.dumps(call), file=open(os.path.expanduser("~/started.jsonl"), "a"))
 
 def install_programs(folder):
     folder.mkdir()
-    for name in ("claude", "codex", "hermes", "openclaw"):
+    for name in ("claude", "codex", "hermes", "openclaw", "opencode"):
         (folder / name).write_text(_PROGRAM.format(python=sys.executable))
         (folder / name).chmod(0o755)
 

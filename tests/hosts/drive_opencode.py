@@ -38,7 +38,7 @@ def whole_loop(host, model):
     append(HOME / ".countersign/.env", f"\nCOUNTERSIGN_API_PORT={API_PORT}\n")
     seen = {"cards": [lesson["text"] for lesson in query("pending")]}
     countersign("apply", "L1")
-    countersign("agent", "rename", WORKSPACE.name, "scout")
+    countersign("agent", "rename", WORKSPACE.name, "scout", "--yes")
     request = next_request(host, model)
     seen["loaded"] = {"rule": f"- [L1] {RULE}" in request, "own": OWN_LINE in request}
 
@@ -131,6 +131,7 @@ def health(host, model):
     for number in range(3):
         client.say(session, f"EMPTY {number}")
     seen = {"empty": ["empty reply" in detail for detail in details()]}
+    del model.script["EMPTY"]
     client.say(session, "Hello.")
     seen["recovered"] = symptoms()
 

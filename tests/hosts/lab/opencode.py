@@ -23,7 +23,7 @@ class OpenCode:
         os.environ["OPENCODE_DISABLE_MODELS_FETCH"] = "1"
         os.environ["OPENCODE_DISABLE_AUTOUPDATE"] = "1"
         # Before it loads any plugin, OpenCode waits for an npm install, which would retry for a minute here.
-        os.environ["npm_config_offline"] = "true"
+        os.environ["NPM_CONFIG_OFFLINE"] = "true"
         provider = {
             "npm": "@ai-sdk/anthropic",
             "options": {"baseURL": f"{model.url}/v1", "apiKey": "no-key"},
