@@ -190,8 +190,8 @@ def test_each_project_is_found_and_gets_only_its_own_sessions(world, store):
 
 def test_audit_needs_no_fleet(world, store):
     world.home.fleet_file.unlink()
-    for name in ("one", "two", "three"):
-        store.clock.now += 600
-        store.start(name).exchange(f"No, that is wrong: {RULE}")
+    store.start().exchange(RULE)
+    store.clock.now += 1800
+    store.start("later").exchange("I told you: don't quote prices in a first email.")
     report = world.attempt("audit").out
     assert "scout" in report and "quote prices" in report
