@@ -1,5 +1,6 @@
 """Runs inside the jail: the whole loop on a real OpenCode, and what only its server can show."""
 
+import json
 import os
 import time
 
@@ -86,6 +87,26 @@ def switched_off(host, model):
 
     host.turn("PURE", "--pure")
     seen["pure"] = [sent(), sorted(patrol())]
+    return seen
+
+
+def terminal(host, model):
+    install_mail()
+    start_connected(host)
+    supervise(host)
+    start_api()
+    # A project's own list must not replace the user's, which names our plugin.
+    config = {"plugin": [], "permission": {"bash": {"rm *": "ask"}}}
+    put(WORKSPACE / "opencode.json", json.dumps(config))
+    model.script = {RULE: [host.shell(mail("TYPED")), host.shell("rm -rf build")]}
+    host.open_terminal(CORRECTION)
+    assert wait(lambda: len(model.exchanges) == 2)
+    seen = {"held": [sent(), state("D1")]}
+    countersign("reject", "D1")
+    time.sleep(20)  # past stall_after
+    seen["at_a_prompt"] = [symptoms(), query("status")["agents"][0]["state"]]
+    countersign("run", "reflector")
+    seen["doubts"] = [quote["doubt"] for quote in query("pending")[0]["evidence"]]
     return seen
 
 

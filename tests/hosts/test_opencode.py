@@ -30,6 +30,14 @@ def test_a_sub_agent_is_gated_a_damaged_plugin_refuses_and_a_skipped_one_is_loud
     }
 
 
+def test_at_the_terminal_a_prompt_is_the_operators_and_a_question_is_no_stall():
+    assert in_jail(drive_opencode.terminal, "opencode") == {
+        "held": [[], "pending"],
+        "at_a_prompt": [[], "waiting"],
+        "doubts": [None],
+    }
+
+
 def test_an_undone_prompt_teaches_nothing_and_a_forks_copy_counts_once():
     assert in_jail(drive_opencode.undoing, "opencode") == {
         "said": [TAKEN_BACK, RULE],

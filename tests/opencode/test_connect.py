@@ -77,6 +77,13 @@ def test_a_plugin_that_is_shut_out_is_loud(world, folder, name):
     assert doctor(world, "hook of scout")["status"] == "ok"
 
 
+def test_a_missing_plugin_which_opencode_would_pass_over_is_loud(world, folder):
+    world.run("connect", "scout", "--yes")
+    (plugin,) = world.home.root.glob("opencode-plugins/*/plugin.js")
+    plugin.unlink()
+    assert doctor(world, "hook of scout")["status"] == "failed"
+
+
 @pytest.mark.parametrize(
     ("present", "chosen"),
     [

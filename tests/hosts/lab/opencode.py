@@ -8,6 +8,7 @@ import httpx
 from tests.hosts.lab.commands import run, serve, wait
 from tests.hosts.lab.paths import HOME, WORKSPACE, put
 from tests.hosts.lab.script import Step
+from tests.hosts.lab.terminal import Terminal
 
 CONFIG_FILE = HOME / ".config/opencode/opencode.json"
 DATABASE = HOME / ".local/share/opencode/opencode.db"
@@ -56,6 +57,9 @@ class OpenCode:
 
     def reset(self):
         """Each turn begins a new session."""
+
+    def open_terminal(self, prompt):
+        return Terminal("opencode", "--prompt", prompt)
 
     def serve(self):
         """Starts the server behind OpenCode's own interfaces, which can ask its user, and returns a client."""
