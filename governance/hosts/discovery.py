@@ -42,6 +42,15 @@ def identity(agent: Agent) -> str:
     return f"{agent.runtime}:{os.path.realpath(agent.workspace)}"
 
 
+def as_listed(agent: Agent) -> Agent | None:
+    """The agent as its host lists it, if the host keeps its agents apart. Its workspace there may be another."""
+    host = registry.host_of(agent)
+    for _, found in host.discover():
+        if found.transcripts and host.claim(found) == host.claim(agent):
+            return found
+    return None
+
+
 def left_out(tx: Tx) -> list[str]:
     """The identities of the agents that the operator did not tick, or has removed or moved."""
     return list(key_values.get(tx, _LEFT_OUT, []))

@@ -39,9 +39,8 @@ class Session:
     waits_at_gate: bool = False
     # the agent's other sessions that have failed since it last had an answer
     failed_before: tuple[Vitals, ...] = ()
-    is_last_failure: bool = (
-        False  # no session of the agent's has answered or failed since
-    )
+    # no session of the agent's has answered or failed since
+    is_last_failure: bool = False
     # For the latest run of a job that keeps failing: its failed runs, the latest first.
     failed_runs: tuple[Vitals, ...] = ()
     has_later_run: bool = False

@@ -124,14 +124,9 @@ class Examination:
         session = self.session
         if finding.symptom == ERROR_LOOP:
             return finding.needs_operator or bool(session.failed_runs)
-        if (
-            finding.needs_operator
-        ):  # unless its process is seen, the session may have been closed
-            return (
-                session.has_live_process
-                or self.now - finding.began_at < _UNSEEN_WAIT_SECONDS
-            )
-        return False
+        # unless its process is seen, the session may have been closed
+        is_recent = self.now - finding.began_at < _UNSEEN_WAIT_SECONDS
+        return finding.needs_operator and (session.has_live_process or is_recent)
 
     def _of_subagent(self) -> Iterator[Finding]:
         session = self.session
@@ -297,7 +292,7 @@ class Examination:
             f"Error loop: the job {scheduled_runs.title(vitals)} has failed {failed_turns(session.failed_runs)} times "
             f"in a row since {self._clock(since)}. The last: {vitals.error}"
         )
-        advice = "Check the job's model, and its provider, key and credit."
+        advice = "Check the job, and its model's provider, key and credit."
         return Finding(
             ERROR_LOOP, session, detail, since, advice=advice, gives_way=True
         )

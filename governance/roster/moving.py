@@ -56,13 +56,11 @@ def plan(app: App, name: str, folder: Path, actor: str) -> Change:
 
 def _transcripts_after(agent: Agent, workspace: Path) -> dict[str, Path]:
     """The agent's `transcripts`, if the move must set it."""
-    if agent.transcripts is None:
-        # A host that keeps a folder for each agent finds it by the old workspace.
-        host = registry.host_of(agent)
-        claimed, _ = host.claim(agent)
-        if any(found.transcripts == claimed for _, found in host.discover()):
-            return {"transcripts": claimed}
-    elif agent.transcripts.is_relative_to(agent.workspace):
+    if listed := discovery.as_listed(agent):
+        # The host's own folder stays where it is, and was found by the old workspace.
+        if listed.transcripts and not agent.transcripts:
+            return {"transcripts": listed.transcripts}
+    elif agent.transcripts and agent.transcripts.is_relative_to(agent.workspace):
         moved = workspace / agent.transcripts.relative_to(agent.workspace)
         if moved.exists():
             return {"transcripts": moved}
@@ -85,11 +83,11 @@ def _move(
     rulebook = Rulebook(app.ledger, edit.fleet, rule_files, history)
     lines = [f"Moved {name} to {short_path(str(after.workspace))}."]
     lines += rulebook.leave_old_files(name)
-    rulebook.reconcile()
     lines += SkillInstaller(app.ledger, edit.fleet, history).follow(name)
     if connections.is_connected(name):
         connections.change(name, actor, connected=True)
         lines.append(registry.connector_of(after.runtime).after_connecting)
+    rulebook.reconcile()  # only now, since a host may load its rules through what was just connected
     if elsewhere := _hosts_own_workspace(after):
         lines.append(
             f"Its host still has {short_path(str(elsewhere))} as its workspace. Change it there too."
@@ -113,8 +111,9 @@ def _follow_in_ledger(tx: Tx, name: str, before: Agent, after: Agent) -> None:
 
 def _hosts_own_workspace(agent: Agent) -> Path | None:
     """For a host whose settings name each agent's workspace, if they name another."""
-    for _, found in registry.host_of(agent).discover():
-        is_same_agent = found.transcripts and found.transcripts == agent.transcripts
-        if is_same_agent and real(found.workspace) != real(agent.workspace):
-            return found.workspace
-    return None
+    listed = discovery.as_listed(agent)
+    if listed is None or real(listed.workspace) == real(agent.workspace):
+        return None
+    if listed.workspace == listed.transcripts:  # its settings name none
+        return None
+    return listed.workspace

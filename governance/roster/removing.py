@@ -70,8 +70,8 @@ def _remove(app: App, edit: FleetEdit, name: str, actor: str) -> list[str]:
         freezes.rename(tx, name, None)
         freeze_file.sync(tx, app.home)
         known_agents.note_removed(tx, name)
-        if name in app.fleet.agents:
-            discovery.leave_out(tx, app.fleet.agents[name])
+        if agent := app.fleet.agents.get(name):
+            discovery.leave_out(tx, agent, discovery.as_listed(agent) or agent)
         audit.record(tx, "agent.removed", f"agent:{name}", actor, agent=name)
         change.save(edit)
     lines = [

@@ -9,6 +9,7 @@ from datetime import datetime
 from tests.fixtures import RECORDED, records
 
 TABLES = RECORDED / "hermes" / "tables"
+LOOP = "agent.conversation_loop"
 CONFIG = "# my settings\nmodel:\n  default: m  # the cheap one\n"
 
 
@@ -25,7 +26,9 @@ class Profile:
             key = "id TEXT PRIMARY KEY"
             if table == "messages":
                 key = "id INTEGER PRIMARY KEY AUTOINCREMENT"
-            self.execute(f"CREATE TABLE IF NOT EXISTS {table} ({key}, {', '.join(columns)})")
+            self.execute(
+                f"CREATE TABLE IF NOT EXISTS {table} ({key}, {', '.join(columns)})"
+            )
 
     @classmethod
     def recorded(cls, home):
@@ -91,10 +94,32 @@ class Profile:
             result = json.dumps(result)
         self.write("tool", result, session, after, tool_call_id=call_id, tool_name=tool)
 
-    def log(self, level, message, session="main", ahead=0):
+    def schedule(self, *jobs):
+        (self.home / "cron").mkdir(exist_ok=True)
+        (self.home / "cron/jobs.json").write_text(json.dumps({"jobs": jobs}))
+
+    def end_run(self, job, error=None, seconds=10):
+        """The scheduler's own record of a run that took so long, and has just ended."""
+        times = [
+            datetime.fromtimestamp(at).astimezone().isoformat()
+            for at in (self.now - seconds, self.now + 1)
+        ]
+        status = "failed" if error else "completed"
+        self.now += 60
+        file = self.home / "cron/executions.db"
+        with closing(sqlite3.connect(file)) as database, database:
+            database.execute(
+                "CREATE TABLE IF NOT EXISTS executions (job_id, claimed_at, finished_at, status, error)"
+            )
+            database.execute(
+                "INSERT INTO executions VALUES (?, ?, ?, ?, ?)",
+                (job, *times, status, error),
+            )
+
+    def log(self, level, message, session="main", ahead=0, logger=LOOP):
         self.now += 1
         local = datetime.fromtimestamp(self.now + ahead).astimezone()
         self.append(
             "logs/agent.log",
-            f"{local:%Y-%m-%d %H:%M:%S},000 {level} [{session}] agent.conversation_loop: {message}",
+            f"{local:%Y-%m-%d %H:%M:%S},000 {level} [{session}] {logger}: {message}",
         )

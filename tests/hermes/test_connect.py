@@ -110,7 +110,6 @@ def test_a_rule_is_applied_only_once_hermes_would_load_it(world, hermes, phone):
     world.reflect()
     phone.say("show pending lessons")
     answer = phone.say("apply L1")
-    print(answer)
     assert "countersign connect" in answer and "Applied" not in answer
     assert world.pending() == [RULE]
     world.run("connect", "scout", "--yes")

@@ -12,6 +12,8 @@ from governance.hosts.hermes.plugin import notes
 from tests.hooks.hosts import EMAIL
 
 REFUSED = "Non-retryable client error: Error code: 400 - the model is gone"
+NO_LOGIN = "No Codex credentials stored. Run `hermes model` to re-authenticate."
+BACKUP = {"id": "j1", "name": "Backup"}
 
 
 def symptoms(world):
@@ -65,6 +67,54 @@ def test_empty_replies_are_an_error_loop(world, hermes):
         hermes.write("assistant", "(empty)")
         hermes.log("INFO", "Turn ended: reason=empty_response_exhausted")
     assert list(symptoms(world)) == ["error_loop"]
+
+
+@pytest.mark.parametrize("ending", ["works", "paused", "removed"])
+def test_a_job_that_fails_without_a_session_is_named(world, hermes, ending):
+    hermes.schedule(BACKUP)
+    hermes.start()
+    for _ in range(3):
+        assert symptoms(world) == {}
+        hermes.end_run("j1", "Script exited with code 1")
+        hermes.exchange("Hello.")
+    assert "the job Backup has failed 3 times" in symptoms(world)["error_loop"]
+    match ending:
+        case "works":
+            hermes.end_run("j1")
+        case "paused":
+            hermes.schedule(BACKUP | {"enabled": False})
+        case "removed":
+            hermes.schedule()
+    assert symptoms(world) == {}
+
+
+def test_a_failed_run_with_a_session_counts_once(world, hermes):
+    hermes.schedule(BACKUP)
+    for number in range(3):
+        assert symptoms(world) == {}
+        session = f"cron_j1_20260101_00000{number}"
+        hermes.start(session, "cron")
+        hermes.write("user", "Back up.", session)
+        hermes.log("ERROR", REFUSED, session)
+        hermes.end_run("j1", "RuntimeError: HTTP 400")
+    assert "the job Backup has failed 3 times" in symptoms(world)["error_loop"]
+
+
+def test_a_job_that_finds_no_login_is_told_at_once(world, hermes):
+    hermes.schedule(BACKUP)
+    hermes.end_run("j1", f"RuntimeError: {NO_LOGIN}")
+    assert "login has expired" in symptoms(world)["error_loop"]
+
+
+@pytest.mark.parametrize("has_fallback", [False, True])
+def test_a_gateway_that_finds_no_login(world, hermes, has_fallback):
+    failure = f"Primary provider auth failed: {NO_LOGIN} — trying fallback"
+    hermes.log("WARNING", failure, logger="gateway.run")
+    if has_fallback:
+        hermes.log("INFO", "Fallback provider resolved: p", logger="gateway.run")
+    assert ("login has expired" in str(symptoms(world))) != has_fallback
+    hermes.log("INFO", "API call #1: model=m provider=p in=9 out=5 total=14 ")
+    assert symptoms(world) == {}
 
 
 def test_a_full_context_is_bloat(world, hermes):

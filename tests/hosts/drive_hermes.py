@@ -210,6 +210,54 @@ def health(host, model):
     return seen
 
 
+def silent_stops(host, model):
+    def found():
+        countersign("run", "watch")
+        return [incident["detail"] for incident in query("incidents")]
+
+    def run_job():
+        run("hermes", "cron", "run", job["id"], check=False)
+
+    supervise(host)
+    working_model = host.config["model"]
+    run("hermes", "cron", "create", "every 1h", "REPORT", "--name", "Backup")
+    (job,) = json.loads((HERMES_HOME / "cron/jobs.json").read_text())["jobs"]
+    model.script = {"REPORT": [Step("")] * 5}
+    run_job()
+    model.script = {"REPORT": [Step(error="The model is gone.")]}
+    run_job()
+    host.turn("Hello")
+    seen = {"twice": found()}
+    run_job()
+    seen["failing"] = ["job Backup has failed 3 times" in each for each in found()]
+
+    host.configure(model={"provider": "openai-codex", "default": "m"})
+    run_job()
+    seen["no_login"] = ["login has expired" in each for each in found()]
+    host.configure(model=working_model)
+    model.script = {}
+    run_job()
+    return seen | {"mended": found()}
+
+
+def changing_fleet(host, model):
+    start_connected(host)
+    countersign("teach", "scout", RULE)
+    start_api()
+    (HOME / "other").mkdir()
+    countersign("agent", "rename", "scout", "ranger", "--yes")
+    countersign("agent", "move", "ranger", str(HOME / "other"), "--yes")
+    model.script = {"MAIL": [host.mcp_call("crm", "send_email", to="a@b.example")]}
+    host.turn("MAIL")
+    seen = {
+        "rule": model.saw(RULE),
+        "held": [sent(), [each["agent"] for each in query("pending")]],
+    }
+    countersign("agent", "remove", "ranger", "--yes")
+    seen["left"] = [path.name for path in HERMES_HOME.glob("plugins/*")]
+    return seen
+
+
 def profiles(host, model):
     run("hermes", "profile", "create", "work", "--clone", "--no-alias")
     run("hermes", "profile", "use", "work")

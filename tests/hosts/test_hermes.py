@@ -66,6 +66,23 @@ def test_failed_turns_are_a_loop_and_a_permission_prompt_is_no_stall():
     }
 
 
+def test_a_failing_job_and_a_missing_login_are_told_until_the_job_works():
+    assert in_jail(drive_hermes.silent_stops, "hermes") == {
+        "twice": [],
+        "failing": [True],
+        "no_login": [True],
+        "mended": [],
+    }
+
+
+def test_rules_and_gates_follow_a_rename_and_a_move():
+    assert in_jail(drive_hermes.changing_fleet, "hermes") == {
+        "rule": True,
+        "held": [[], ["ranger"]],
+        "left": [],
+    }
+
+
 def test_each_profile_has_its_own_rules_whichever_is_active():
     assert in_jail(drive_hermes.profiles, "hermes") == {
         "hermes": [True, False],

@@ -157,7 +157,12 @@ def test_an_empty_ending_after_an_answer_is_no_failure(session):
 def test_an_agent_may_keep_silent_on_a_schedule(session):
     for _ in range(6):
         session.hook_message("Anything to report?")
-        session.empty_reply(tokens=900)
+        if (
+            session.runtime == "hermes"
+        ):  # which itself takes an empty reply for a failure
+            session.reply("[SILENT]")
+        else:
+            session.empty_reply(tokens=900)
     assert session.symptoms() == []
 
 

@@ -22,6 +22,7 @@ from governance.hosts.repository import (
     WorkspaceOwners,
     checkout_of,
     existing_twins,
+    main_worktree,
     project_of,
 )
 

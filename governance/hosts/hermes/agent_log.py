@@ -10,13 +10,17 @@ from functools import lru_cache
 from pathlib import Path
 
 LOG_FILE = "logs/agent.log"
+# in place of a session, for the messages that the gateway could not answer since the model last did
+GATEWAY = ""
 _TAIL_BYTES = 2_000_000
 _LINE = re.compile(
-    r"^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3}) (\w+) \[(\S+)\] agent\.conversation_loop: (.*)",
+    r"^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3}) (\w+)(?: \[(\S+)\])? "
+    r"(agent\.conversation_loop|gateway\.run): (.*)",
     re.MULTILINE,
 )
 _USAGE = re.compile(r"API call #\d+: .* in=(\d{1,8}) out=(\d{1,8}) ")
 _RETRY = re.compile(r"API call failed \(attempt .* summary=(.*)")
+_NO_LOGIN = re.compile(r"Primary provider auth failed: (.*) — trying fallback")
 _TIME_IN_AN_ID = re.compile(r"\d{8}_\d{6}(?=_)")
 _ZONE_STEP_SECONDS = 900
 
@@ -64,11 +68,17 @@ def _events_in(path: Path, size: int, written_at: int) -> Events:
     if size < _TAIL_BYTES:  # it may just have been rotated
         with suppress(OSError):
             text = _tail(Path(f"{path}.1"), _TAIL_BYTES - size) + text
-    found = defaultdict(list)
-    for stamp, level, session, message in _LINE.findall(text):
+    found: Events = defaultdict(list)
+    for stamp, level, session, logger, message in _LINE.findall(text):
+        if message.startswith(("API call #", "Fallback provider resolved")):
+            found.pop(GATEWAY, None)
         with suppress(ValueError):
             datetime.fromisoformat(stamp)
-            if event := _event(stamp, level, message.strip()):
+            if logger == "gateway.run":
+                if cause := _NO_LOGIN.match(message):
+                    error = f"Authentication failed: {cause[1]}"
+                    found[GATEWAY].append(Event(stamp, "error", error))
+            elif session and (event := _event(stamp, level, message.strip())):
                 found[session].append(event)
     return dict(found)
 

@@ -36,7 +36,7 @@ def outlines(database: sqlite3.Connection, session_id: str) -> list[Outline]:
         text = tables.content_text(row["content"]).strip()
         calls = tables.parsed(row["tool_calls"])
         fingerprint: tuple[object, ...] = (row["role"], text[:_FINGERPRINT_CHARS])
-        # A compaction shortens the calls and results that it
+        # A compaction shortens the calls and results that it copies, so these go by their ids.
         if isinstance(calls, list) and calls:
             fingerprint = tuple(str(field(call, "id")) for call in calls)
         elif row["tool_call_id"]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from governance.config.fleet import Agent
-from governance.hosts.hermes import installation, layout, sessions
+from governance.hosts.hermes import failed_starts, installation, layout, sessions
 from governance.hosts.hermes.connector import HermesConnector
 from governance.hosts.hermes.monitor import INSTRUCTION_FILES, HermesMonitor
 from governance.hosts.hermes.plugin.profile import Profile
@@ -51,6 +51,19 @@ class Hermes(Host):
         self, name: str, agents: Agents, origins: Origins, since: float = 0
     ) -> Found:
         return sessions.find(layout.home_of(agents[name]), since)
+
+    def recent(
+        self, agents: Agents, origins: Origins, since: float
+    ) -> dict[str, Found]:
+        listings = super().recent(agents, origins, since)
+        for name, found in listings.items():
+            found.sources += failed_starts.find(layout.home_of(agents[name]), since)
+        return listings
+
+    def recent_under_hook(
+        self, agents: Agents, origins: Origins, since: float
+    ) -> dict[str, Found]:
+        return super().recent(agents, origins, since)
 
     def unclaimed(self, agents: Agents, origins: Origins) -> list[str]:
         claimed = {layout.home_of(agent).resolve() for agent in agents.values()}

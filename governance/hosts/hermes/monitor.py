@@ -10,6 +10,7 @@ import psutil
 from governance.config.fleet import Agent
 from governance.hosts import yaml_text
 from governance.hosts.hermes import layout, prompts
+from governance.hosts.hermes.failed_starts import FailedStarts
 from governance.hosts.hermes.plugin import notes
 from governance.hosts.hermes.plugin.profile import Profile
 from governance.hosts.hermes.plugin.replies import CRON_SESSION
@@ -56,7 +57,8 @@ class HermesMonitor(Monitor):
                 yield from _reply(text, record.get("tool_calls"))
 
     def view(self, source: Source) -> HostView:
-        assert isinstance(source, SessionRows)
+        if not isinstance(source, SessionRows):
+            return HostView()
         window = _window(source)
         if ended_at := parse_time(source.row["ended_at"]):
             return HostView("idle", ended_at, window)
@@ -76,6 +78,8 @@ class HermesMonitor(Monitor):
         return HostView(None, noted_at, window, process=process, pid=pid)
 
     def job(self, source: Source) -> str:
+        if isinstance(source, FailedStarts):
+            return source.job
         assert isinstance(source, SessionRows)
         if run := CRON_SESSION.fullmatch(source.session_id):
             return layout.job_name(source.home, run[1])

@@ -171,7 +171,7 @@ def _sources(
     rows = tables.session_rows(database)
     profile = Profile(file.parent)
     log = agent_log.events(file.parent)
-    skew = _log_skew(rows)
+    skew = log_skew(rows)
     waiting = tables.undelivered_results(database)
     query = "SELECT session_id, max(id), count(*), max(timestamp) FROM messages GROUP BY session_id ORDER BY 2"
     for name, last_id, count, written_at in database.execute(query).fetchall():
@@ -240,7 +240,7 @@ def _label(session_id: str, origin: Origin) -> str:
     return origin.key
 
 
-def _log_skew(rows: dict[str, Row]) -> float:
+def log_skew(rows: dict[str, Row]) -> float:
     for name, row in reversed(rows.items()):
         skew = agent_log.skew(name, parse_time(row["started_at"]) or 0)
         if skew is not None:
