@@ -1,4 +1,7 @@
-"""Adds to and removes from YAML text, leaving every other byte, comments included, as it was."""
+"""Adds to a host's YAML file, and takes the addition out again so that every byte is as it was.
+
+For the lasting edits of fleet.yaml, see `config/yaml_text.py`.
+"""
 
 import json
 import re

@@ -117,6 +117,46 @@ def test_a_gateway_that_finds_no_login(world, hermes, has_fallback):
     assert symptoms(world) == {}
 
 
+@pytest.mark.parametrize(("step", "expected"), [(0, ["tool_loop"]), (1, [])])
+def test_hermess_own_warning_does_not_hide_a_loop(world, hermes, step, expected):
+    hermes.now = time.time() - 100
+    hermes.start()
+    hermes.write("user", "Find it.")
+    for count in range(6):
+        warning = f"[Tool loop warning: idempotent_no_progress_warning; count={count}; {count} times.]"
+        result = f'{{"total_count": {step * count}}}\n\n{warning}'
+        hermes.call("search_files", {"pattern": "x"}, result)
+    assert list(symptoms(world)) == expected
+
+
+@pytest.mark.parametrize(
+    ("delivery", "expected"), [("pending", ["stall"]), ("delivered", [])]
+)
+def test_a_sub_agents_result_that_is_never_delivered(world, hermes, delivery, expected):
+    hermes.start_chat("7")
+    hermes.exchange("Count the leads.")
+    hermes.execute(
+        "CREATE TABLE async_delegations (parent_session_id, delegation_id, completed_at, delivery_state)"
+    )
+    hermes.execute(
+        "INSERT INTO async_delegations VALUES ('main', 'd1', ?, ?)",
+        hermes.now + 60,
+        delivery,
+    )
+    assert list(symptoms(world)) == expected
+    hermes.execute("UPDATE async_delegations SET delivery_state = 'delivered'")
+    assert symptoms(world) == {}
+
+
+def test_hours_at_a_permission_prompt_are_told(world, hermes):
+    hermes.now = time.time() - 3 * 3600
+    hermes.start()
+    hermes.write("user", "Clean up.")
+    hermes.call("terminal", {"command": "rm -rf build"})
+    notes.write(hermes.home, "main", "waiting")
+    assert "Waiting for you" in symptoms(world)["stall"]
+
+
 def test_a_full_context_is_bloat(world, hermes):
     hermes.append(
         "context_length_cache.yaml", "context_lengths: {m@http://model: 1000}"

@@ -240,6 +240,13 @@ def silent_stops(host, model):
     return seen | {"mended": found()}
 
 
+def looping(host, model):
+    supervise(host, stall_after="10m")
+    search = host.call("search_files", pattern="nowhere")
+    model.script = {"HANG": [search] * 7 + HANGS}
+    return hang_until(host, lambda: len(model.exchanges) > 7)
+
+
 def changing_fleet(host, model):
     start_connected(host)
     countersign("teach", "scout", RULE)

@@ -75,6 +75,10 @@ def test_a_failing_job_and_a_missing_login_are_told_until_the_job_works():
     }
 
 
+def test_a_loop_of_calls_is_noticed():
+    assert in_jail(drive_hermes.looping, "hermes") == ["tool_loop"]
+
+
 def test_rules_and_gates_follow_a_rename_and_a_move():
     assert in_jail(drive_hermes.changing_fleet, "hermes") == {
         "rule": True,

@@ -20,6 +20,8 @@ _DOUBTS: dict[str, Doubt] = {"headless": "headless", "unconfirmed": "unconfirmed
 _UNTRUSTED = re.compile(
     r"(?s)<untrusted_tool_result[^>]*>\n[^\n]*\n\n(.*)\n</untrusted_tool_result>"
 )
+# Its count rises with each repeat, which would make the results of a loop differ.
+_LOOP_WARNING = re.compile(r"\n\n\[Tool loop [\w ]+: \w+; count=\d+; .*\]")
 _NEVER_RAN = re.compile(
     r"BLOCKED|\[Tool execution (?:cancelled|skipped)|Tool '[^']*' does not exist|Command denied"
 )
@@ -162,7 +164,7 @@ def _call(call: Any, key: str, time: Any) -> Turn:
 
 
 def _result(record: _Record, key: str) -> Turn:
-    text = record.content
+    text = _LOOP_WARNING.sub("", record.content)
     if wrapped := _UNTRUSTED.match(text):
         text = wrapped[1]
     call_id = str(record.tool_call_id or "")
