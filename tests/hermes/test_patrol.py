@@ -12,6 +12,8 @@ from governance.hosts.hermes.plugin import notes
 from tests.hooks.hosts import EMAIL
 
 REFUSED = "Non-retryable client error: Error code: 400 - the model is gone"
+NO_LOGIN = "No Codex credentials stored. Run `hermes model` to re-authenticate."
+BACKUP = {"id": "j1", "name": "Backup"}
 
 
 def symptoms(world):
@@ -65,6 +67,94 @@ def test_empty_replies_are_an_error_loop(world, hermes):
         hermes.write("assistant", "(empty)")
         hermes.log("INFO", "Turn ended: reason=empty_response_exhausted")
     assert list(symptoms(world)) == ["error_loop"]
+
+
+@pytest.mark.parametrize("ending", ["works", "paused", "removed"])
+def test_a_job_that_fails_without_a_session_is_named(world, hermes, ending):
+    hermes.schedule(BACKUP)
+    hermes.start()
+    for _ in range(3):
+        assert symptoms(world) == {}
+        hermes.end_run("j1", "Script exited with code 1")
+        hermes.exchange("Hello.")
+    assert "the job Backup has failed 3 times" in symptoms(world)["error_loop"]
+    match ending:
+        case "works":
+            hermes.end_run("j1")
+        case "paused":
+            hermes.schedule(BACKUP | {"enabled": False})
+        case "removed":
+            hermes.schedule()
+    assert symptoms(world) == {}
+
+
+def test_a_failed_run_with_a_session_counts_once(world, hermes):
+    hermes.schedule(BACKUP)
+    for number in range(3):
+        assert symptoms(world) == {}
+        session = f"cron_j1_20260101_00000{number}"
+        hermes.start(session, "cron")
+        hermes.write("user", "Back up.", session)
+        hermes.log("ERROR", REFUSED, session)
+        hermes.end_run("j1", "RuntimeError: HTTP 400")
+    assert "the job Backup has failed 3 times" in symptoms(world)["error_loop"]
+
+
+def test_a_job_that_finds_no_login_is_told_at_once(world, hermes):
+    hermes.schedule(BACKUP)
+    hermes.end_run("j1", f"RuntimeError: {NO_LOGIN}")
+    assert "login has expired" in symptoms(world)["error_loop"]
+
+
+@pytest.mark.parametrize("has_fallback", [False, True])
+def test_a_gateway_that_finds_no_login(world, hermes, has_fallback):
+    failure = f"Primary provider auth failed: {NO_LOGIN} — trying fallback"
+    hermes.log("WARNING", failure, logger="gateway.run")
+    if has_fallback:
+        hermes.log("INFO", "Fallback provider resolved: p", logger="gateway.run")
+    assert ("login has expired" in str(symptoms(world))) != has_fallback
+    hermes.log("INFO", "API call #1: model=m provider=p in=9 out=5 total=14 ")
+    assert symptoms(world) == {}
+
+
+@pytest.mark.parametrize(("step", "expected"), [(0, ["tool_loop"]), (1, [])])
+def test_hermess_own_warning_does_not_hide_a_loop(world, hermes, step, expected):
+    hermes.now = time.time() - 100
+    hermes.start()
+    hermes.write("user", "Find it.")
+    for count in range(6):
+        warning = f"[Tool loop warning: idempotent_no_progress_warning; count={count}; {count} times.]"
+        result = f'{{"total_count": {step * count}}}\n\n{warning}'
+        hermes.call("search_files", {"pattern": "x"}, result)
+    assert list(symptoms(world)) == expected
+
+
+@pytest.mark.parametrize(
+    ("delivery", "expected"), [("pending", ["stall"]), ("delivered", [])]
+)
+def test_a_sub_agents_result_that_is_never_delivered(world, hermes, delivery, expected):
+    hermes.start_chat("7")
+    hermes.exchange("Count the leads.")
+    hermes.execute(
+        "CREATE TABLE async_delegations (parent_session_id, delegation_id, completed_at, delivery_state)"
+    )
+    hermes.execute(
+        "INSERT INTO async_delegations VALUES ('main', 'd1', ?, ?)",
+        hermes.now + 60,
+        delivery,
+    )
+    assert list(symptoms(world)) == expected
+    hermes.execute("UPDATE async_delegations SET delivery_state = 'delivered'")
+    assert symptoms(world) == {}
+
+
+def test_hours_at_a_permission_prompt_are_told(world, hermes):
+    hermes.now = time.time() - 3 * 3600
+    hermes.start()
+    hermes.write("user", "Clean up.")
+    hermes.call("terminal", {"command": "rm -rf build"})
+    notes.write(hermes.home, "main", "waiting")
+    assert "Waiting for you" in symptoms(world)["stall"]
 
 
 def test_a_full_context_is_bloat(world, hermes):
