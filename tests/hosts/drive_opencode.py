@@ -32,6 +32,8 @@ def pending():
 def whole_loop(host, model):
     put(WORKSPACE / "CLAUDE.md", f"{OWN_LINE}\n")
     add_mailer(host)
+    # Nobody is there to answer this question in the woken session.
+    host.configure(permission={"crm_*": "ask"})
     append(CONFIG_FILE, "\n// the operator's comment\n")
     config = CONFIG_FILE.read_bytes()
     host.turn(CORRECTION)

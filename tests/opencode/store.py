@@ -93,6 +93,9 @@ class Session:
         state |= {"input": arguments, "metadata": metadata}
         self._reply([self._tool(tool, state)], 1000, finish="tool-calls")
 
+    def begin_reply(self):
+        self._message({"role": "assistant"}, [])
+
     def begin_call(self, tool, arguments, metadata=None):
         state = {"status": "running", "input": arguments, "metadata": metadata}
         self._message({"role": "assistant"}, [self._tool(tool, state)])

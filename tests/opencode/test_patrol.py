@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,7 +13,9 @@ from tests.hooks.hosts import EMAIL
 from tests.patrol.night import HOUR, MINUTE
 
 PAST_STALL_AFTER = 12 * MINUTE
-REPORT = '<task id="child" state="completed">\n<task_result>\n14\n</task_result>\n</task>'
+REPORT = (
+    '<task id="child" state="completed">\n<task_result>\n14\n</task_result>\n</task>'
+)
 
 
 @pytest.fixture(autouse=True)
@@ -50,6 +53,8 @@ def test_a_turn_without_an_answer_is_a_stall_and_an_interrupted_one_is_none(
     session.fail("MessageAbortedError")
     assert symptoms(night, PAST_STALL_AFTER) == []
     session.prompt("Count it now.")
+    session.begin_reply()
+    session.prompt("Are you there?")
     assert symptoms(night, PAST_STALL_AFTER) == ["stall"]
 
 
@@ -112,6 +117,25 @@ def test_a_job_that_always_fails_is_a_loop_while_other_sessions_work(store, nigh
     assert symptoms(night) == []
 
 
+def test_prompts_to_which_no_reply_begins_are_failed_turns_each_counted_once(
+    store, night, monkeypatch
+):
+    clock = SimpleNamespace(time=lambda: night.now)
+    monkeypatch.setattr("governance.hosts.opencode.database.time", clock)
+    session = store.start(headless=True)
+    for _ in range(2):
+        session.prompt('"Back up the shop."')
+        assert symptoms(night, PAST_STALL_AFTER) == []
+        session.redo()  # any write has the prompt read again
+        assert symptoms(night) == []
+    session.prompt('"Back up the shop."')
+    assert symptoms(night, MINUTE) == []
+    assert symptoms(night, 2 * MINUTE) == ["error_loop"]
+    assert "began no reply" in night.detail("error_loop")
+    session.exchange('"Back up the shop."')
+    assert symptoms(night) == []
+
+
 @pytest.mark.parametrize("ending", ["unheard", "heard", "running", "interrupted"])
 def test_a_background_task_whose_end_never_arrives_is_a_stall(
     store, night, running, ending
@@ -169,7 +193,9 @@ def test_a_command_that_has_begun_and_hangs_is_a_stall(store, night, running):
 def test_a_killed_run_is_reported_and_a_closed_terminal_is_not(
     store, night, running, headless
 ):
-    store.start(headless=headless).prompt("Count the stock.")
+    session = store.start(headless=headless)
+    session.prompt("Count the stock.")
+    session.begin_reply()
     assert symptoms(night) == []
     running.kill()
     running.wait()

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ _NEWEST_FIRST = "ORDER BY time_created DESC, id DESC"
 _PAGE_ROWS = 64
 # A reply that is under way is followed by the prompts that were typed meanwhile.
 _LATEST_MESSAGES = 4
+# OpenCode stores a reply before it asks the model, so this is ample.
+_TO_BEGIN_A_REPLY_SECONDS = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,12 +91,14 @@ class Database:
         """OpenCode updates rows in place, and leaves the session's own time as it is meanwhile."""
         parts = "SELECT count(*) || ':' || total(time_updated) FROM part WHERE message_id = message.id"
         latest = self._all(
-            f"SELECT id, time_updated, ({parts}) FROM message WHERE session_id = ? "
+            f"SELECT time_created, id, time_updated, ({parts}) FROM message WHERE session_id = ? "
             f"{_NEWEST_FIRST} LIMIT {_LATEST_MESSAGES}",
             session.id,
         )
         marks = [session.updated, session.undone_message, session.undone_part]
         marks += [value for row in latest for value in row]
+        if latest:  # a prompt becomes a failed turn without any write
+            marks.append(is_reply_overdue(latest[0][0]))
         return " ".join(map(str, marks))
 
     def messages_after(self, session_id: str, position: Position) -> Iterator[Row]:
@@ -205,6 +210,10 @@ def reading(path: str) -> Iterator[Database]:
             yield Database(connection)
     except (sqlite3.Error, OSError) as error:
         raise Unreadable(str(error)) from error
+
+
+def is_reply_overdue(prompted_at: int) -> bool:
+    return time.time() - prompted_at / 1000 > _TO_BEGIN_A_REPLY_SECONDS
 
 
 def written_since(path: str, since: float) -> bool:

@@ -35,6 +35,7 @@ _QUICK_TO_START = frozenset(
 _SERVERS = frozenset({"serve", "web", "acp"})
 # How a sub-agent that worked in the background reports to its parent.
 _TASK_REPORT = re.compile(r'<task id="([^"]+)" state="(?:completed|error)">')
+_NO_REPLY = "OpenCode began no reply. Its model may be unknown, or its provider may have no key."
 _NEVER_RAN = (
     "Model tried to call unavailable tool",
     "The arguments provided to the tool are invalid",
@@ -64,6 +65,8 @@ class OpenCodeMonitor(Monitor):
             case "injected":
                 if report := _TASK_REPORT.match(record["text"]):
                     yield Sign("delivered", report[1])
+            case "no_reply":
+                yield failure(_NO_REPLY)
             case "end":
                 yield from _end_of_reply(record)
 

@@ -67,6 +67,8 @@ class OpenCodeReader(Reader):
             case "compaction":
                 self.context_tokens = None
                 self.expects_replay = record.overflow
+            case "no_reply":
+                self.state = "error"
             case "start" | "reasoning":
                 self.state = "working"
             case "text" if record.text.strip():

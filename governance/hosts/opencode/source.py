@@ -15,6 +15,7 @@ from governance.hosts.opencode.database import (
     Position,
     Row,
     SessionRow,
+    is_reply_overdue,
     reading,
 )
 from governance.hosts.opencode.settings import Settings
@@ -101,6 +102,7 @@ class SessionSource(Source):
         passed: dict[str, list[str]] = dict(cursor.get("open", {}))
         unfinished: dict[str, list[str]] = {}
         newest: dict[str, list[str]] = {}
+        found: list[Record] = []
         for message in self._messages(database, cursor):
             cursor["last"] = list(max(message.position, _position(cursor)))
             if self._is_inherited(message):
@@ -114,6 +116,11 @@ class SessionSource(Source):
                 unfinished[message.id] = ids
             # A prompt's parts are written one by one, after the prompt itself.
             newest = {message.id: ids}
+        if not unfinished and (failure := _failure_to_reply(found)):
+            (ids,) = newest.values()
+            if not any(failure["id"] in earlier for earlier in passed.values()):
+                yield failure
+            ids.append(failure["id"])
         cursor["open"] = dict(list((unfinished | newest).items())[-_MAX_OPEN_MESSAGES:])
 
     def _messages(self, database: Database, cursor: Cursor) -> Iterator[Row]:
@@ -150,6 +157,15 @@ class SessionSource(Source):
     def _is_inherited(self, message: Row) -> bool:
         """A fork begins with copies of its parent's messages, which have new ids and keep their old times."""
         return message.created < self.session.created <= message.updated
+
+
+def _failure_to_reply(newest: list[Record]) -> Record | None:
+    """With an unknown model, or a provider that has no key, OpenCode stores the prompt and no trace of the error."""
+    for record in newest:
+        if record["type"] == "prompt" and is_reply_overdue(record["timestamp"]):
+            key = f"{record['message']}:no-reply"
+            return {"type": "no_reply", "id": key, "timestamp": record["timestamp"]}
+    return None
 
 
 def _position(cursor: Cursor) -> Position:
