@@ -22,6 +22,10 @@ MAY_NAME_HOSTS = {
     "governance/skills/episodes.py",
     # one host can drive another, so every reader knows every host's injected text
     "governance/hosts/reader.py",
+    # OpenCode loads Claude Code's instructions and skills
+    "governance/hosts/opencode/host.py",
+    "governance/hosts/opencode/layout.py",
+    "governance/hosts/opencode/monitor.py",
     "governance/models/claude_cli.py",  # a provider
     "bot/service.py",  # advice about a shared token
     "governance/config/starter.py",  # an example in the comments of a new fleet.yaml

@@ -3,8 +3,8 @@
 import pytest
 
 from governance.hosts import registry
-from governance.hosts.scan import find_rewound
 from governance.hosts.protocol import Origins
+from governance.hosts.scan import find_rewound
 from governance.patrol.audit.findings import find_agents
 from tests.hosts.recording import opencode as recording
 from tests.opencode.store import Store
