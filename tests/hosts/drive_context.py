@@ -42,7 +42,8 @@ def prepare(host):
 
 def children(host, model):
     prepare(host)
-    spawns = [host.spawn(f"CHILD{n}") for n in (1, 2, 3, 4)]
+    spawn = getattr(host, "spawn_in_background", host.spawn)
+    spawns = [spawn(f"CHILD{n}") for n in (1, 2, 3, 4)]
     model.script = {
         "PARENT": [*spawns, Step("Waiting.", delay=50)],
         "CHILD1": [host.spawn("GRANDKID"), Step("Counted 1.", delay=40)],

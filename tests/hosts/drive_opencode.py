@@ -1,7 +1,6 @@
 """Runs inside the jail: the whole loop on a real OpenCode, and what only its server can show."""
 
 import json
-import os
 import time
 
 from tests.hosts.drive_gate_off import doctor, install_mail, mail, patrol
@@ -136,15 +135,12 @@ def health(host, model):
         countersign("run", "watch")
         return [incident["detail"] for incident in query("incidents")]
 
-    os.environ["OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS"] = "1"
     host.configure(permission={"bash": {"rm *": "ask"}})
     supervise(host)
-    in_background = host.spawn("CHILD")
-    in_background.arguments["background"] = True
     model.script = {
         "EMPTY": [Step()],
         "LOGIN": [Step(error="The token is too old.", status=401)],
-        "SPAWN": [in_background, Step("Started.")],
+        "SPAWN": [host.spawn_in_background("CHILD"), Step("Started.")],
         "CHILD": [Step("Counted.", delay=5)],
         "<task_result>": [Step("Heard.")],
         "ASK": [host.shell("rm -rf build")],

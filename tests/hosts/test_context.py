@@ -19,7 +19,7 @@ def test_a_host_gets_its_briefing_and_is_refused_a_fourth_child(host):
         "children": ["Counted 1.", "Counted 2.", "Counted 3."],
         "fourth_refused": True,
         # whose sub-agents have no spawn tool to be refused
-        "grandchild_refused": host not in ("codex", "hermes"),
+        "grandchild_refused": host not in ("codex", "hermes", "opencode"),
         "slots_freed": True,
     }
 

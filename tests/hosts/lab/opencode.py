@@ -77,6 +77,13 @@ class OpenCode:
     def mcp_call(self, server, tool, **arguments):
         return Step(tool=f"{server}_{tool}", arguments=arguments)
 
+    def spawn_in_background(self, prompt):
+        """Call it before OpenCode starts. A plain `task` returns only when its sub-agent has ended."""
+        os.environ["OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS"] = "1"
+        step = self.spawn(prompt)
+        step.arguments["background"] = True
+        return step
+
     def spawn(self, prompt):
         arguments = {
             "description": "Help",
