@@ -51,7 +51,8 @@ def provide(host, model):
         "duplicate_of": None,
         "reverses": None,
     }
-    reflection = {"lessons": [{"rule": RULE, "quote": RULE, "also": []}], "notes": []}
+    lesson = {"rule": RULE, "quote": RULE, "also": [], "check": None}
+    reflection = {"lessons": [lesson], "notes": []}
     model.script = {
         "<proposed_rule>": [Step(tool="StructuredOutput", arguments=verdict)],
         "<excerpt>": [Step(tool="StructuredOutput", arguments=reflection)],

@@ -10,6 +10,7 @@ from tests.runtimes.records import (
     claude_reply,
     claude_tool,
     claude_typed,
+    claude_user,
     claw_message,
     codex,
     codex_prompt,
@@ -178,6 +179,17 @@ def test_claude_codes_first_prompt_can_be_edited(world):
     session.go_to(session.say(STAGING))
     session.say(RELEASE)
     assert learned(world) == [RELEASE]
+
+
+def test_a_shell_escape_that_follows_an_old_caveat_takes_nothing_back(world):
+    session = Tree(world, "claude-code")
+    session.add(claude_user("Caveat: Local commands follow.", isMeta=True))
+    caveat = session.tip
+    session.add(claude_user("<command-name>/clear</command-name>"))
+    session.say(BEFORE)
+    session.go_to(caveat)
+    session.add(claude_user("<bash-input>make</bash-input>"))
+    assert learned(world) == [BEFORE]
 
 
 def test_parallel_calls_and_a_compaction_take_nothing_back(world):

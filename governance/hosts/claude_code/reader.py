@@ -127,6 +127,8 @@ class ClaudeCodeReader(Reader):
         parent = record.get("parentUuid", "unknown") or record.get("logicalParentUuid")
         if record.get("isSidechain") and self.prompts_from != "automation":
             return
+        if _is_caveat(record):
+            return
         if _is_prompt(record, turns) and record_id not in timeline:
             if parent is None and _is_false_start(timeline):
                 parent = ROOT
@@ -347,6 +349,12 @@ def _is_prompt(record: dict[str, Any], turns: Sequence[Turn]) -> bool:
         return False
     is_command = turns[0].text.lstrip().startswith(("<command-", "<bash-input"))
     return turns[0].speaker == "operator" or is_command
+
+
+def _is_caveat(record: dict[str, Any]) -> bool:
+    """Older versions write this note once, and name it as the parent of every later local command."""
+    text = text_of(field(record, "message", "content"))
+    return bool(record.get("isMeta")) and text.startswith("Caveat:")
 
 
 def _is_false_start(timeline: Timeline) -> bool:
