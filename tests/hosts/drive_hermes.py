@@ -243,8 +243,9 @@ def silent_stops(host, model):
 def looping(host, model):
     supervise(host, stall_after="10m")
     search = host.call("search_files", pattern="nowhere")
-    model.script = {"HANG": [search] * 7 + HANGS}
-    return hang_until(host, lambda: len(model.exchanges) > 7)
+    # From the fourth on, Hermes refuses the search, which is another result.
+    model.script = {"HANG": [search] * 10 + HANGS}
+    return hang_until(host, lambda: len(model.exchanges) > 10)
 
 
 def changing_fleet(host, model):

@@ -50,7 +50,7 @@ class FailedStarts(Source):
 
 
 def find(home: Path, since: float) -> list[FailedStarts]:
-    found = []
+    found: list[FailedStarts] = []
     # the listing of the sessions reports a damaged profile
     with suppress(Unreadable, OSError):
         found += _of_gateway(home, since)
