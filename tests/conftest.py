@@ -49,7 +49,9 @@ def scratch_user(tmp_path, monkeypatch):
                 "CLAUDE",
                 "OPENAI",
                 "CODEX",
+                "HERMES",
                 "OPENCLAW",
+                "OPENCODE",
                 "XDG_",
                 "GIT_DIR",
             )

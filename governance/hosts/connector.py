@@ -87,6 +87,10 @@ class Connector(ABC):
         """What the program needs in its environment to find that configuration, unless it is set already."""
         return {}
 
+    def required_variables(self, config: str) -> dict[str, str]:
+        """As `implied_variables`, for those that must be set whatever our own environment says."""
+        return {}
+
     def has_follow_up(self, path: str) -> bool:
         return False
 
@@ -111,6 +115,10 @@ class Connector(ABC):
     def uncovered(self, link: Link) -> str | None:
         """The sessions that an earlier revision's hooks miss."""
         return None
+
+    def guarded_paths(self, link: Link) -> list[Path]:
+        """Files and folders without an entry of ours, through which an agent could still switch the hook off."""
+        return []
 
     def config_files(self, link: Link) -> list[Path]:
         """The files on which the answer of `ask_host` depends."""
@@ -163,6 +171,10 @@ class Connector(ABC):
         """The arguments for its first turn, which reads a prompt on standard input and prints its last words."""
         arguments, _ = self.wake(link, session or None, "", {})
         return arguments
+
+    def prompt_arguments(self, prompt: str) -> list[str]:
+        """What follows the arguments of `fresh_turn`, for a program that reads no prompt on standard input."""
+        return []
 
     def control(self, action: Control, session: str) -> list[str] | None:
         """The program's arguments that do this to a running session, where the host has a way."""

@@ -14,6 +14,7 @@ from governance.patrol import (
     auto_recovery,
     current_work,
     recoveries,
+    scheduled_runs,
     session_actions,
     sessions,
     successors,
@@ -30,6 +31,7 @@ from governance.patrol.symptoms import (
     IDLE_SUBAGENT,
     LOOPS,
     OVERFLOW,
+    REPLIES,
     STALL,
     TOOL_LOOP,
     Examination,
@@ -141,7 +143,11 @@ class SessionCheck:
         if TOOL_LOOP in found and not _loops_since_freeze(tx, agent, found[TOOL_LOOP]):
             del found[TOOL_LOOP]
         for symptom, findings in found.items():
+            findings.sort(key=lambda finding: finding.gives_way)
             incident = known.get(symptom)
+            if incident and _is_displaced(incident, findings):
+                incidents.resolve(tx, agent, symptom)
+                incident = None
             if incident:
                 should_report = incident.number not in recovering
             else:
@@ -180,13 +186,16 @@ class SessionCheck:
         finding = _finding_for_card(findings, known)
         session = finding.session
         detail = finding.detail
-        others = [other.session.name for other in findings if other is not finding]
+        others = [_subject(other) for other in findings if other is not finding]
         if others:
             detail += f" The same goes for {', '.join(others[:_MAX_OTHERS_LISTED])}."
 
         agent = self._fleet.agents[session.agent]
         advice, actions = session_actions.for_session(agent, finding.symptom)
-        if finding.symptom in (STALL, *LOOPS):
+        if finding.advice:
+            advice = finding.advice
+            actions = ()
+        elif finding.symptom in (STALL, *LOOPS):
             actions += (alerts.freeze_action(session.agent),)
         began_at = finding.began_at
         work = _work(finding)
@@ -207,7 +216,14 @@ class SessionCheck:
         if finding.symptom != BLOAT:  # a context fills up gradually
             since = began_at
         about = About(
-            session.id, began_at, advice, actions, reach, work=work, since=since
+            session.id,
+            began_at,
+            advice,
+            actions,
+            reach,
+            work=work,
+            since=since,
+            once=finding.needs_operator,
         )
         urgent = finding.reach == "now"
         incidents.report(
@@ -225,6 +241,12 @@ class SessionCheck:
         for incident in known:
             old = find_session(own, incident.about.target)
             if old is None or old.has_live_process or old.vitals.is_subagent:
+                continue
+            if incident.symptom == ERROR_LOOP and (
+                old.failed_runs or old.has_later_run
+            ):
+                continue  # only its own job's next run ends it
+            if old.state == "waiting" and not old.is_closed:
                 continue
             since = max(incident.opened_at, old.vitals.active_at)
             if new := successors.find(own, old.id, old.vitals.label, since):
@@ -286,10 +308,19 @@ def _session_incidents(opened: list[Incident], agent: str) -> dict[str, Incident
     return by_symptom
 
 
+def _subject(finding: Finding) -> str:
+    if finding.session.failed_runs:
+        return f"the job {scheduled_runs.title(finding.session.vitals)}"
+    return finding.session.name
+
+
 def _work(finding: Finding) -> tuple[str, ...]:
-    if finding.symptom == TOOL_LOOP:  # two calls may take turns
-        return current_work.describe(finding.session.vitals, calls=2)
-    return current_work.describe(finding.session.vitals)
+    vitals = finding.session.vitals
+    if finding.symptom != TOOL_LOOP:
+        return current_work.describe(vitals)
+    if vitals.replies.count >= REPLIES:
+        return current_work.describe(vitals, calls=0)
+    return current_work.describe(vitals, calls=2)  # two calls may take turns
 
 
 def _loops_since_freeze(tx: Tx, agent: str, loops: list[Finding]) -> bool:
@@ -302,6 +333,11 @@ def _host_may_retry(finding: Finding, now: float) -> bool:
     """A host answers an overflow by compacting and trying again."""
     is_fresh = now - finding.began_at < _HOSTS_OWN_RETRY_SECONDS
     return finding.symptom == OVERFLOW and is_fresh
+
+
+def _is_displaced(known: Incident, findings: list[Finding]) -> bool:
+    """Whether a new trouble needs a message of its own, because the card is about one that gives way."""
+    return _finding_for_card(findings, known).gives_way and not findings[0].gives_way
 
 
 def _finding_for_card(findings: list[Finding], known: Incident | None) -> Finding:
