@@ -42,6 +42,16 @@ def started(process: psutil.Process) -> float:
     return float(process._proc.create_time(monotonic=True))  # type: ignore[attr-defined]
 
 
+def began_at(process: psutil.Process) -> float:
+    """When it began, by the clock as it stood then, for comparing with a time that it wrote down."""
+    if psutil.MACOS:
+        return started(process)
+    # Linux counts back from now, so setting the clock forward makes a process look newer. Its folder keeps its time.
+    with suppress(OSError):
+        return min(process.create_time(), os.stat(f"/proc/{process.pid}").st_mtime)
+    return process.create_time()
+
+
 def _is_this_machine(machine: str) -> bool:
     return machine == _machine() or machine == _machine_in_earlier_releases()
 

@@ -9,7 +9,7 @@ from governance.config.home import Home
 from governance.config.settings import Settings
 from governance.config.supervision import WatchedGateway
 from governance.hosts import registry
-from governance.ledger import incidents, jobs, key_values
+from governance.ledger import incidents, jobs, key_values, process_identity
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.incidents import FLEET, About, Incident
 from governance.ledger.jobs import Job, Receipt
@@ -162,7 +162,7 @@ class Watchdog:
 
     def _is_back(self, part: str, restarted_at: float) -> bool:
         process = supervisor.parts(self._home).get(part)
-        if process is None or process.create_time() < restarted_at - 1:
+        if process is None or process_identity.began_at(process) < restarted_at - 1:
             return False
         return self._health().get(part) == health.UP
 

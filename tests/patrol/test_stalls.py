@@ -3,6 +3,7 @@ import os
 import time
 from unittest import mock
 
+import psutil
 import pytest
 
 from governance.gates import payloads
@@ -223,6 +224,17 @@ def test_a_dead_process_is_told_at_once_and_a_closed_terminal_not_at_all(night, 
     assert f"Process {listed.pid} died in mid-turn" in night.messages()[0]
     night.passes(12 * MINUTE)
     assert night.symptoms() == [("desk", "dead_process")]
+
+
+def test_a_step_of_the_clock_does_not_make_the_host_look_dead(
+    night, listed, monkeypatch
+):
+    listed.says("busy")
+    booted_at = psutil.boot_time()
+    monkeypatch.setattr(psutil._psplatform, "boot_time", lambda: booted_at + HOUR)
+    night.write(*HUNG["claude-code"], agent="desk")
+    night.passes(0)
+    assert night.symptoms() == []
 
 
 def test_a_reused_process_id_does_not_pass_for_the_host(night, listed):

@@ -22,6 +22,7 @@ from governance.hosts.monitor import (
 )
 from governance.hosts.protocol import Source
 from governance.hosts.reader import field, text_of, token_sum
+from governance.ledger import process_identity
 
 _USAGE = (
     "input_tokens",
@@ -228,7 +229,8 @@ def _listed(path: Path, session_id: str) -> HostView | None:
         listed_at = entry.get("startedAt")
         is_reused = (
             isinstance(listed_at, int | float)
-            and process.create_time() > listed_at / 1000 + _START_SLACK_SECONDS
+            and process_identity.began_at(process)
+            > listed_at / 1000 + _START_SLACK_SECONDS
         )
         if not is_reused and process.status() != psutil.STATUS_ZOMBIE:
             return HostView(state, process="alive", pid=pid)

@@ -20,6 +20,7 @@ from governance.hosts.monitor import HostView, Monitor, Places, Record, Sign, fa
 from governance.hosts.protocol import Source
 from governance.hosts.reader import field, token_sum
 from governance.hosts.turns import parse_time
+from governance.ledger import process_identity
 
 # Of these, Hermes loads the first that exists.
 INSTRUCTION_FILES = (".hermes.md", "HERMES.md", "AGENTS.md")
@@ -119,7 +120,9 @@ def _process(note: dict[str, Any], noted_at: float) -> Literal["alive", "dead"] 
         return None
     try:
         process = psutil.Process(note["pid"])
-        is_the_same = process.create_time() <= noted_at + _CLOCK_SLACK_SECONDS
+        is_the_same = (
+            process_identity.began_at(process) <= noted_at + _CLOCK_SLACK_SECONDS
+        )
         if is_the_same and process.status() != psutil.STATUS_ZOMBIE:
             return "alive"
     except psutil.NoSuchProcess:

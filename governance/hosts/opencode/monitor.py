@@ -25,6 +25,7 @@ from governance.hosts.opencode.settings import Settings
 from governance.hosts.opencode.source import SessionSource
 from governance.hosts.protocol import Source, Unreadable
 from governance.hosts.reader import field
+from governance.ledger import process_identity
 
 _QUESTION_TOOLS = ("question", "plan_enter", "plan_exit")
 # Once they are permitted, these end at once or write their first metadata.
@@ -145,7 +146,7 @@ def _processes(source: SessionSource, written_at: float) -> dict[int, list[str]]
                 continue
             words = process.cmdline()
             serves_it = process.cwd() == directory or _SERVERS.intersection(words)
-            if not serves_it or process.create_time() > written_at + 1:
+            if not serves_it or process_identity.began_at(process) > written_at + 1:
                 continue
             if any(file.path == database for file in process.open_files()):
                 found[process.pid] = words
