@@ -7,7 +7,9 @@ from tests.hosts.lab.scenario import in_jail
 from tests.hosts.marks import needs_hosts
 
 pytestmark = needs_hosts
-on_each_host = pytest.mark.parametrize("host", ["claude-code", "codex", "openclaw"])
+on_each_host = pytest.mark.parametrize(
+    "host", ["claude-code", "codex", "openclaw", "hermes", "opencode"]
+)
 
 
 @on_each_host
@@ -17,7 +19,7 @@ def test_a_host_gets_its_briefing_and_is_refused_a_fourth_child(host):
         "children": ["Counted 1.", "Counted 2.", "Counted 3."],
         "fourth_refused": True,
         # whose sub-agents have no spawn tool to be refused
-        "grandchild_refused": host != "codex",
+        "grandchild_refused": host not in ("codex", "hermes", "opencode"),
         "slots_freed": True,
     }
 
