@@ -82,7 +82,7 @@ def parts(home: Home) -> dict[str, psutil.Process]:
     supervisor = _find_supervisord(home)
     if not supervisor:
         return {}
-    found = {}
+    found: dict[str, psutil.Process] = {}
     with suppress(psutil.Error):
         for child in supervisor.children():
             with suppress(psutil.Error):
