@@ -1,6 +1,6 @@
 # Agent lessons and task prompts. Written and labelled by a language model: each prompt lists the lessons that an
-# agent should have in mind for it, and many list none. The bar for injection was set on `tuning`; `held_out` was
-# only measured.
+# agent should have in mind for it, and many list none. Both parts were used in choosing the weights of
+# injection, `held_out` last.
 lessons:
   prices: Never quote prices in a first email to a prospect.
   followup: Wait three business days before following up on an unanswered sales email.

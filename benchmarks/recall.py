@@ -16,7 +16,10 @@ from benchmarks.rivals import Mem0, PlainChroma
 from benchmarks.stage import conclude
 
 TARGET = 0.74
-_LABELLED = [Path(__file__).with_name(name) for name in ("lessons.yaml", "notes.yaml")]
+_LABELLED = [
+    Path(__file__).with_name(name)
+    for name in ("lessons.yaml", "notes.yaml", "indirect.yaml")
+]
 
 
 def locomo(path: Path, cache: Path, *, with_mem0: bool) -> float:

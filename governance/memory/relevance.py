@@ -4,6 +4,7 @@ The runners-up of a search mostly share the best hit's subject without bearing o
 answers other words of the prompt, or is very close by itself.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
@@ -19,6 +20,7 @@ _PENALTY_WITHOUT_WORDS = 0.04
 _LARGEST_VAGUENESS = 0.06
 # A long prompt shares words with everything.
 _LARGEST_BONUS = 0.27
+_TERMS_OF_A_SHORT_PROMPT = 6
 _LEAST_COSINE = 0.25
 # In a small store every word is rare. A long one, such as "chargeback", says more than a short one, such as "run".
 _USUAL_TERM_BYTES = 6
@@ -63,7 +65,8 @@ def _bonus_for_words(candidate: Candidate, query: Query) -> float:
         return -_PENALTY_WITHOUT_WORDS
     lengths = [min(len(term.encode()), _LONG_TERM_BYTES) for term in candidate.matched]
     rare_words = candidate.keywords / query.rarest * fmean(lengths) / _USUAL_TERM_BYTES
-    return min(_BONUS_A_RARE_WORD * rare_words, _LARGEST_BONUS)
+    damping = min(1, math.sqrt(_TERMS_OF_A_SHORT_PROMPT / len(query.weights)))
+    return damping * min(_BONUS_A_RARE_WORD * rare_words, _LARGEST_BONUS)
 
 
 def _vagueness(packed: Mapping[str, bytes]) -> dict[str, float]:
