@@ -19,6 +19,7 @@ BENCHMARKS: dict[str, tuple[str | None, list[list[str]]]] = {
     "calls": ("calls", [[]]),
     "phrases": ("phrases", [[]]),
     "idle": (None, [[]]),
+    "commands": (None, [[]]),
     "crash": (None, [["--seed", str(seed)] for seed in (1, 2, 3, 4)]),
     "network": (None, [[]]),
     "year": (

@@ -9,8 +9,9 @@ live = ReloadingApp()
 settings = live.current().settings
 with live.current().ledger.read() as tx:
     has_memories = tx.count(memory_vector)
-if has_memories:  # so that the first recall is as good as any other
-    embedder.warm_up(settings.embedding_model, wait_seconds=15)
+if has_memories:  # so that the first recall is no slower than one after a rest
+    embedder.import_libraries()
+live.watch_the_ledger()
 serve(
     create_app(live.current), settings.api_host, settings.api_port or DEFAULT_API_PORT
 )
