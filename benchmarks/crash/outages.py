@@ -65,13 +65,16 @@ class Outages:
             self._wait_until_told(_LEDGER_ALARM, "a held lock")
 
     def hang_a_part(self) -> None:
-        """The parts take turns. Of a worker, the process that runs its jobs is stopped."""
+        """The parts take turns."""
         self._settle()
-        parts = list(supervisor.parts(self._home).items())
+        # The scheduler and the workers share a process.
+        names = {
+            process: name for name, process in supervisor.parts(self._home).items()
+        }
+        parts = [(name, process) for process, name in names.items()]
         self._turn += 1
         name, process = parts[self._turn % len(parts)]
         with suppress(psutil.NoSuchProcess):
-            process = self._chance.choice([process, *process.children()])
             process.suspend()
             # It may have been stopped with the write lock.
             self._wait_until_told(f"{name}.* down|{_LEDGER_ALARM}", f"a hung {name}")

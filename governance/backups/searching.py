@@ -13,7 +13,11 @@ from governance.history import repair
 
 def holds(home: Home, backup: Path, pattern: re.Pattern[bytes]) -> bool:
     """Raises CountersignError if the backup cannot be read."""
-    unreadable = (OSError, sqlite3.Error, *repair.damage_errors())
+    unreadable: tuple[type[Exception], ...] = (
+        OSError,
+        sqlite3.Error,
+        *repair.damage_errors(),
+    )
     with home.lock("backup"), store.staging_folder(home, "backup") as folder:
         try:
             archive.unpack(backup, folder)
