@@ -41,10 +41,7 @@ def drill(
         world.configure(senders={"chat": {"webhook": webhook.url}})
         world.rule_file().write_bytes(OWN_TEXT.encode())
         world.run("remember", NOTE, "--agent", "scout")
-        traffic, countersign = (
-            Traffic(world, f"http://127.0.0.1:{port}", *servers, webhook, seed),
-            world.open(),
-        )
+        traffic = Traffic(world, f"http://127.0.0.1:{port}", *servers, webhook, seed)
         machine = Machine(traffic, Path(folder))
         outages = Outages(traffic, machine, seed)
         plan = Faults(traffic, machine, seed, small_disk).plan(count, outages)
@@ -67,6 +64,7 @@ def drill(
                     f"{at}/{count} {fault.__name__}; {before} decided", file=sys.stderr
                 )
             traffic.wind_down()
+            countersign = world.open()  # only now, since faults replace the ledger's file
             is_back = wait(machine.is_ready, _SETTLING_SECONDS)
             wait(lambda: not verdict.unsettled(countersign, traffic), _SETTLING_SECONDS)
             recalls = wait(traffic.recalls_by_meaning, _REBUILDING_SECONDS)
