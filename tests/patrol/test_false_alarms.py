@@ -91,11 +91,11 @@ def test_runs_that_each_fail_in_a_session_of_their_own_are_one_error_loop(night,
             claude_typed("Check the inbox."), agent="desk", session=f"run{number}"
         )
         night.passes(30)
-        night.write(failure("Invalid API key"), agent="desk", session=f"run{number}")
+        night.write(failure("Unknown model"), agent="desk", session=f"run{number}")
         night.passes(30)
         assert len(told := night.messages()) == (number == 2)
         assert all(
-            "3 failed turns in a row" in each and "Invalid API key" in each
+            "3 failed turns in a row" in each and "Unknown model" in each
             for each in told
         )
     night.write(

@@ -50,11 +50,13 @@ class ParentCopy(msgspec.Struct, omit_defaults=True):
         if turn_id := _turn_id(record):
             self.has_turn_ids = True
             return not self._is_parents_turn(turn_id, record)
-        prompt = prompt_in(record)
-        if prompt is None or self.has_turn_ids:
+        if self.has_turn_ids:
             return False
         if self.parent_marks is None:
             return not self._is_written_at_once(record)
+        prompt = prompt_in(record)
+        if prompt is None:
+            return False
         if _mark(prompt) not in self.parent_marks:
             return True
         # the same words a second time are the fork's own
