@@ -66,12 +66,8 @@ def _measure(state: str, up: psutil.Process | None) -> list[Line]:
             f"{name}, with the stack {state}: {wall / bare:.1f} bare starts ({1000 * wall:.0f} ms, "
             f"{1000 * bare:.0f} ms), and {cpu[name] / cpu['bare']:.1f} in CPU time"
         )
-        # Without the stack a command must import SQLAlchemy and pydantic, which alone take longer.
-        if up is None and name != "--help":
-            print(f"       {text}")
-        else:
-            is_met = wall / bare <= MOST_BARE_STARTS
-            lines.append((is_met, f"{text}; at most {MOST_BARE_STARTS}"))
+        is_met = wall / bare <= MOST_BARE_STARTS
+        lines.append((is_met, f"{text}; at most {MOST_BARE_STARTS}"))
     return lines
 
 

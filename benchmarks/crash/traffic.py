@@ -102,7 +102,8 @@ class Traffic:
     def recalls_by_meaning(self) -> bool:
         """Only an index that is whole finds the note by other words than its own."""
         with suppress(httpx.HTTPError):
-            asked = {"query": "When does the workplace shut?"}
+            # A shallow search of Chroma's graph can miss one note among hundreds of lessons that are all alike.
+            asked = {"query": "When does the workplace shut?", "limit": 200}
             found = self.agent.post("/v1/recall", json=asked).raise_for_status().json()
             texts = [memory["text"] for memory in found["memories"]]
             return not found["degraded"] and NOTE in texts
