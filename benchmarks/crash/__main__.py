@@ -64,7 +64,8 @@ def drill(
                     f"{at}/{count} {fault.__name__}; {before} decided", file=sys.stderr
                 )
             traffic.wind_down()
-            countersign = world.open()  # only now, since faults replace the ledger's file
+            # Only now, since some faults replace the ledger's file.
+            countersign = world.open()
             is_back = wait(machine.is_ready, _SETTLING_SECONDS)
             wait(lambda: not verdict.unsettled(countersign, traffic), _SETTLING_SECONDS)
             recalls = wait(traffic.recalls_by_meaning, _REBUILDING_SECONDS)
