@@ -77,7 +77,12 @@ class Outages:
         with suppress(psutil.NoSuchProcess):
             process.suspend()
             # It may have been stopped with the write lock.
-            self._wait_until_told(f"{name}.* down|{_LEDGER_ALARM}", f"a hung {name}")
+            self._wait_until_told(
+                f"{name}.* down|{_LEDGER_ALARM}",
+                f"a hung {name}",
+                # A rebuild of Chroma may end the outage before it is news.
+                is_over=lambda: not process.is_running() and self._machine.is_ready(),
+            )
             process.resume()
 
     def lose_telegram(self) -> None:
@@ -122,7 +127,7 @@ class Outages:
         return [
             (
                 not late,
-                f"{len(late)} of {len(self._told_after)} outages not told within two minutes {late or ''}; "
+                f"{len(late)} of {len(self._told_after)} outages neither told nor over within two minutes {late or ''}; "
                 f"the slowest, {worst}, took {seconds:.0f} s",
             ),
             (
@@ -141,17 +146,24 @@ class Outages:
         return not self._traffic.open_symptoms() & {"part_down", "bot_down"}
 
     def _wait_until_told(
-        self, words: str, name: str, sent_before: int | None = None
+        self,
+        words: str,
+        name: str,
+        sent_before: int | None = None,
+        is_over: Callable[[], bool] = lambda: False,
     ) -> None:
         messages = self._traffic.telegram.messages
         if sent_before is None:
             sent_before = len(messages)
-        began = time.monotonic()
-        self._machine.wait(
-            lambda: any(
+
+        def is_told() -> bool:
+            return any(
                 re.search(words, each["text"]) for each in messages[sent_before:]
-            ),
-            _GIVE_UP_SECONDS,
-        )
+            )
+
+        began = time.monotonic()
+        self._machine.wait(lambda: is_told() or is_over(), _GIVE_UP_SECONDS)
+        if not is_told():
+            name += ", untold"
         self._told_after.append((time.monotonic() - began, name))
         print(f"{name}: {self._told_after[-1][0]:.0f} s", file=sys.stderr)

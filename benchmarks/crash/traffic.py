@@ -216,6 +216,9 @@ class Traffic:
             and not self.telegram.updates
         ):
             self.telegram.say("show pending lessons")
+            # After a flood, cards come only when asked for.
+            if self.telegram.containing("It has calmed down"):
+                self.telegram.say("pending")
             self._asked_at["list"] = now
 
     def _read(self) -> None:

@@ -66,8 +66,9 @@ def _flooding_agents(tx: Tx) -> list[str]:
 
 
 def _opened_within(tx: Tx, agent: str, seconds: float) -> int:
-    since = tx.now - seconds
-    return tx.count(hold, hold.c.agent == agent, hold.c.opened_at > since)
+    # After the clock is set back, much lies in the future, and is no flood.
+    is_recent = (hold.c.opened_at > tx.now - seconds, hold.c.opened_at <= tx.now)
+    return tx.count(hold, hold.c.agent == agent, *is_recent)
 
 
 def _pending(tx: Tx, agent: str) -> int:
