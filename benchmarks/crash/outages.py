@@ -127,7 +127,7 @@ class Outages:
         return [
             (
                 not late,
-                f"{len(late)} of {len(self._told_after)} outages neither told nor over within two minutes {late or ''}; "
+                f"{len(late)} of {len(self._told_after)} outages untold after two minutes {late or ''}; "
                 f"the slowest, {worst}, took {seconds:.0f} s",
             ),
             (

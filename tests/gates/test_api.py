@@ -208,6 +208,15 @@ def test_a_flood_is_one_alert_and_not_a_card_for_each(world, scout, let_pass):
     assert (world.json("pending"), world.json("incidents")) == ([], [])
 
 
+def test_a_clock_that_is_set_back_makes_no_flood(world, scout, let_pass):
+    world.configure(limits={"proposals_per_minute": 2})
+    for number, seconds in enumerate((70, 70, -300)):
+        scout.draft(f"No. {number}")
+        let_pass(seconds)
+    scout.draft("One more")
+    assert len(world.json("pending")) == 4 and world.json("incidents") == []
+
+
 REDEEMER = """
 import sys
 from concurrent.futures import ThreadPoolExecutor
