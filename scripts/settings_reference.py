@@ -1,8 +1,11 @@
 """Makes docs/reference/settings.md from the pydantic models of fleet.yaml and of the environment."""
 
+import ast
+import inspect
 from collections.abc import Iterator
 from datetime import time
 from decimal import Decimal
+from itertools import pairwise
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -56,12 +59,11 @@ Row = tuple[str, str, str, str]
 
 def page() -> str:
     sections = []
-    for name, field in Fleet.model_fields.items():
+    for name in Fleet.model_fields:
         sections.append(f"### {name}")
-        sections.append(table(_HEADINGS, _rows(name, field)))
+        sections.append(table(_HEADINGS, _rows(name, Fleet, name)))
     variables = [
-        _row(PREFIX + name.upper(), field)
-        for name, field in Settings.model_fields.items()
+        _row(PREFIX + name.upper(), Settings, name) for name in Settings.model_fields
     ]
     text = _TEMPLATE.read_text("utf-8")
     text = text.replace("<!-- keys -->", "\n\n".join(sections))
@@ -71,10 +73,10 @@ def page() -> str:
     return f"{GENERATED_NOTE}\n\n{text}"
 
 
-def _rows(key: str, field: FieldInfo) -> Iterator[Row]:
+def _rows(key: str, model: type[BaseModel], name: str) -> Iterator[Row]:
     """The row of a key, and those of all keys under it."""
-    yield _row(key, field)
-    shape, _ = _unwrapped(field.annotation)
+    yield _row(key, model, name)
+    shape, _ = _unwrapped(model.model_fields[name].annotation)
     if get_origin(shape) is dict:
         shape, _ = _unwrapped(get_args(shape)[1])
         key += ".NAME"
@@ -85,18 +87,34 @@ def _rows(key: str, field: FieldInfo) -> Iterator[Row]:
         required_first = sorted(
             shape.model_fields.items(), key=lambda item: not item[1].is_required()
         )
-        for name, inner in required_first:
-            yield from _rows(f"{key}.{name}", inner)
+        for inner, _ in required_first:
+            yield from _rows(f"{key}.{inner}", shape, inner)
 
 
-def _row(key: str, field: FieldInfo) -> Row:
-    if not field.description:
-        raise ValueError(f"{key} has no description. Put a docstring under its field.")
+def _row(key: str, model: type[BaseModel], name: str) -> Row:
+    field = model.model_fields[name]
     annotation = field.rebuild_annotation()
     kind = _type_name(annotation)
     kind_with_bounds = ", ".join([kind, *_bounds(annotation, kind)])
     default = "required" if field.is_required() else _default(field.default, kind)
-    return f"`{key}`", kind_with_bounds, default, field.description
+    return f"`{key}`", kind_with_bounds, default, _description(model, name)
+
+
+def _description(model: type[BaseModel], name: str) -> str:
+    """The docstring under a field. pydantic can read these too, but would do so at every start of a command."""
+    owner = next(
+        each for each in model.__mro__ if name in inspect.get_annotations(each)
+    )
+    [definition] = ast.parse(inspect.getsource(owner)).body
+    for pair in pairwise(ast.iter_child_nodes(definition)):
+        match pair:
+            case ast.AnnAssign(ast.Name(field)), ast.Expr(ast.Constant(str(text))) if (
+                field == name
+            ):
+                return inspect.cleandoc(text)
+    raise ValueError(
+        f"{model.__name__}.{name} has no description. Put a docstring under it."
+    )
 
 
 def _unwrapped(annotation: Any) -> tuple[Any, list[Any]]:

@@ -1,10 +1,13 @@
 """What keeps the stack small and its commands quick. The figures are in benchmarks/."""
 
+import gc
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from queue import SimpleQueue
 
 import psutil
@@ -53,10 +56,18 @@ def test_the_stack_answers_commands_as_they_would_themselves(world):
         assert not is_own_work and all(rule in shown for rule in RULES)
         assert len(world.json("apply", "all")) == 2, "they count as shown"
 
-        for words in (["status"], ["pending"], ["pending", "--json"]):
+        for words in (
+            ["status"],
+            ["status", "scout"],
+            ["pending"],
+            ["pending", "--json"],
+            ["pending", "--agent", "scout", "--json"],
+        ):
             eventually(
                 lambda w=words: typed(world, *w) == (world.run(*w).strip(), False)
             )
+        for words in (["status", "scot"], ["pending", "--agent", "scot"]):
+            assert typed(world, *words)[0] == world.attempt(*words).err.strip()
         status, is_own_work = typed(world, "status", "--json")
         assert not is_own_work and json.loads(status)["ready"]
         assert typed(world, "status", PYTHONIOENCODING="ascii")[0].isascii()
@@ -128,6 +139,17 @@ def test_up_still_keeps_the_stack_once_it_has_shed_its_imports(world):
         parts = stack.processes()
     assert stack.up.returncode == 0 and not any(map(is_running, parts))
     assert stack.up.log.read_text().endswith("the stack starts again.\nStopped.\n")
+
+
+def test_a_command_leaves_all_that_it_wrote_in_the_ledgers_own_file(world):
+    world.run("rules")
+    gc.collect()  # closes this process's connections
+    with closing(sqlite3.connect(world.home.ledger_file)) as connection:
+        connection.execute("PRAGMA journal_mode = WAL")
+
+    assert RULES[0] in typed(world, "teach", "scout", RULES[0])[0]
+
+    assert not list(world.home.root.glob("*-wal"))
 
 
 def test_a_lane_runs_a_waiting_job_once_and_outlives_one_that_raises():

@@ -17,6 +17,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import typer
+
 from governance.cli import front, review, stack, terminal
 from governance.config.home import Home
 from governance.config.settings import PREFIX
@@ -53,8 +55,7 @@ class _Server(socketserver.ThreadingUnixStreamServer):
 
     def would_answer_alike(self, request: Mapping[str, Any]) -> bool:
         return (
-            request["words"] in front.ASKED_OF_THE_STACK
-            and Path(request["program"]).samefile(front.__file__)
+            Path(request["program"]).samefile(front.__file__)
             and _has_our_settings(request["environment"])
             # otherwise Countersign was upgraded, or .env edited
             and self._stamps() == self._stamps_at_start
@@ -87,18 +88,23 @@ class _Handler(socketserver.StreamRequestHandler):
 
     def handle(self) -> None:
         request = json.loads(self.rfile.readline())
-        if not self.server.would_answer_alike(request):
+        question = front.question(request["words"])
+        if not question or not self.server.would_answer_alike(request):
             return
         self.send({"started": True})
-        command, *options = request["words"]
+        command, agent = question
         caller = terminal.Terminal(
             _Stream(self, "out", request["encoding"]),
             _Stream(self, "err", request["encoding"]),
             request["is_interactive"],
         )
         terminal.CALLER.set(caller)  # for this thread only
-        _COMMANDS[command](as_json="--json" in options)
-        self.send({"exit": 0})
+        try:
+            _COMMANDS[command](agent, as_json="--json" in request["words"])
+        except typer.Exit as ending:
+            self.send({"exit": ending.exit_code})
+        else:
+            self.send({"exit": 0})
 
     def send(self, message: Mapping[str, object]) -> None:
         self.wfile.write(json.dumps(message).encode() + b"\n")

@@ -3,6 +3,7 @@
 Every other command runs here, and so do those two whenever the stack does not answer. `answering.py` is the other end.
 """
 
+import atexit
 import gc
 import json
 import os
@@ -13,27 +14,36 @@ from contextlib import chdir
 SOCKET = (
     "run/commands.sock"  # relative, since a socket's path is limited to about 100 bytes
 )
-ASKED_OF_THE_STACK = (
-    ["status"],
-    ["status", "--json"],
-    ["pending"],
-    ["pending", "--json"],
-)
 _GREETING_SECONDS = 1
 _ANSWER_SECONDS = 10
 
 
 def main() -> None:
-    if sys.argv[1:] in ASKED_OF_THE_STACK:
+    if question(sys.argv[1:]):
         code = _ask_the_stack(sys.argv[1:])
         if code is not None:
             sys.exit(code)
 
     gc.set_threshold(50_000)  # imports make many objects, and no garbage
+    atexit.register(
+        gc.freeze
+    )  # collecting them at the exit takes a quarter of a command's time
 
     from governance.cli import main as commands
 
     commands.main()
+
+
+def question(words: list[str]) -> tuple[str, str] | None:
+    """The command and the agent that it names, if the stack can answer these words."""
+    match words[:-1] if words[-1:] == ["--json"] else words:
+        case ["status" | "pending" as command]:
+            return command, ""
+        case ["status", agent] | ["pending", "--agent", agent] if not agent.startswith(
+            "-"
+        ):
+            return words[0], agent
+    return None
 
 
 def _ask_the_stack(words: list[str]) -> int | None:

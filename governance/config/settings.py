@@ -36,9 +36,7 @@ _SCHEMES = {
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix=PREFIX, frozen=True, extra="forbid", use_attribute_docstrings=True
-    )
+    model_config = SettingsConfigDict(env_prefix=PREFIX, frozen=True, extra="forbid")
 
     telegram_token: SecretStr | None = None
     """The token of your Telegram bot. Without it, no bot runs."""

@@ -138,6 +138,4 @@ Words = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 class Section(BaseModel):
     """A part of fleet.yaml. The docstring under each field is its description in the reference of settings."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid")

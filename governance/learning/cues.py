@@ -237,7 +237,7 @@ def _gives_order(sentence: str) -> bool:
         "",
         sentence,
     )
-    for order in order_patterns.ORDER.finditer(sentence):
+    for order in order_patterns.order().finditer(sentence):
         before = sentence[: order.start()]
         after = sentence[order.end() :]
         if order["lasting"]:

@@ -1,6 +1,7 @@
 """The regular expressions by which cues.py tells a standing order from other sentences."""
 
 import re
+from functools import cache
 
 from governance.learning import other_languages
 
@@ -146,11 +147,18 @@ _ORDERS = (
 _CLAUSE_START = (
     r"(?:^|[:;,—–]\s*|\s-\s|\b(?P<joined>and|but)\s+(?=never|always|please))"
 )
-ORDER = re.compile(
-    rf"(?i){_CLAUSE_START}(?P<order>{_POLITE}(?:{'|'.join(_ORDERS)}))"
-    rf"|(?P<lasting>\b(?:{LASTING})\b(?! (?:versions?|releases?|work with|with)\b)"
-    rf"|{other_languages.LASTING_UNSPACED}|{other_languages.ORDERS_UNSPACED})"
-)
+
+
+@cache
+def order() -> re.Pattern[str]:
+    """Compiled at its first use, since that takes a tenth of a second."""
+    return re.compile(
+        rf"(?i){_CLAUSE_START}(?P<order>{_POLITE}(?:{'|'.join(_ORDERS)}))"
+        rf"|(?P<lasting>\b(?:{LASTING})\b(?! (?:versions?|releases?|work with|with)\b)"
+        rf"|{other_languages.LASTING_UNSPACED}|{other_languages.ORDERS_UNSPACED})"
+    )
+
+
 # A clause whose subject could carry over to the verb after "and never".
 HAS_SUBJECT = re.compile(
     r"(?i)(?:^|[:;,] )(?:i|they|users|tests|(?:the|my|our|these|those|some|all) (?:\w+ )?\w+[^\Ws]s) [^:;,]*,? ?$"

@@ -35,7 +35,7 @@ class Shortlist:
         for place, rule in enumerate(rules):
             own = set(_content(rule))
             self._sizes.append(len(own))
-            self._with_fingerprint[fingerprint(rule)].append(place)
+            self._with_fingerprint[_fingerprint(rule)].append(place)
             for word in own:
                 self._with_word[word].append(place)
 
@@ -47,7 +47,7 @@ class Shortlist:
         )
         # the overlap of words that is needed if all letter pairs are shared
         in_words = 2 * at_least - 1 - 1e-9
-        found = set(self._with_fingerprint.get(fingerprint(rule), ()))
+        found = set(self._with_fingerprint.get(_fingerprint(rule), ()))
         for place, count in shared.items():
             if 2 * count >= in_words * (len(own) + self._sizes[place]):
                 found.add(place)
@@ -65,14 +65,11 @@ def similarity(one: str, other: str) -> float:
 
 def is_same_rule(one: str, other: str) -> bool:
     """Whether one can stand for the other. A long rule with one word added or changed is another rule."""
-    if fingerprint(one) == fingerprint(other):
+    if _fingerprint(one) == _fingerprint(other):
         return True
-    if _is_negative(one) != _is_negative(other) or plainly_reverses(one, other):
+    if _gist(one) != _gist(other) or plainly_reverses(one, other):
         return False
-    if _FIGURES_AND_SIGNS.findall(one) != _FIGURES_AND_SIGNS.findall(other):
-        return False
-    has_same_words = _stems_in_order(one) == _stems_in_order(other)
-    return has_same_words and similarity(one, other) >= SAME_RULE_FROM
+    return similarity(one, other) >= SAME_RULE_FROM
 
 
 def plainly_reverses(one: str, other: str) -> bool:
@@ -91,6 +88,16 @@ def plainly_reverses(one: str, other: str) -> bool:
     if not stems or stems != _stems(other):
         return False
     return _is_negative(one) != _is_negative(other)
+
+
+# A list of lessons compares each of them with hundreds of others.
+_fingerprint = lru_cache(maxsize=8192)(fingerprint)
+
+
+@lru_cache(maxsize=8192)
+def _gist(rule: str) -> tuple[bool, list[str], list[str]]:
+    """What two wordings of one rule have in common."""
+    return _is_negative(rule), _FIGURES_AND_SIGNS.findall(rule), _stems_in_order(rule)
 
 
 def _sides(rule: str) -> tuple[set[str], set[str]] | None:
