@@ -6,7 +6,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any
 
-import regex
 import yaml
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
@@ -20,6 +19,8 @@ _PATTERN_SECONDS = 1
 
 
 def _patterns(written: tuple[str, ...]) -> tuple[str, ...]:
+    import regex
+
     for pattern in written:
         try:
             regex.compile(pattern)
@@ -147,6 +148,8 @@ def _with_plain_keys(value: Any) -> Any:
 
 
 def _matches(pattern: str, answer: str) -> bool:
+    import regex
+
     try:
         return bool(regex.search(pattern, answer, timeout=_PATTERN_SECONDS))
     except TimeoutError:

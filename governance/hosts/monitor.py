@@ -26,7 +26,11 @@ SignKind = Literal[
     "empty",  # see `empty_reply`
     "notice",  # the host has queued the news that background work has ended
     "delivered",  # it has handed such news to the model, or has dropped it
-    "delegate",  # the end of a sub-agent will begin this session's next turn
+    "delegate",  # the session expects to hear of a sub-agent's end
+    "report",  # a sub-agent's result is in the session, but only a turn under way reads it
+    "running",  # the model was told that a command, or other work, goes on in the background
+    "exit",  # such a command has ended
+    "stopped",  # it has ended, and the agent needs no word of that
 ]
 Role = Literal["persona", "rule", "memory", "skill"]
 Record = dict[str, Any]
@@ -38,6 +42,7 @@ _OVERFLOW = re.compile(
 )
 SUBAGENT_LABEL = "sub-agent"
 NO_TOKENS = "no tokens"
+NEEDS_NO_WORD = 0.0  # in place of the time at which background work ended
 _NOT_IN_A_SKILL = {"node_modules", "__pycache__"}
 _TEXT_SUFFIXES = {
     ".md",
@@ -60,7 +65,7 @@ class Sign:
 
     kind: SignKind
     # An error's message, a parent's id, the id of a reply whose usage repeats, or a compaction's trigger.
-    # For background work, the id of the task or of the sub-agent's session; empty stands for any.
+    # For background work, the id of the task, or the id or label of the sub-agent's session; empty stands for any.
     text: str = ""
     count: int = 0
 
@@ -87,6 +92,8 @@ class Monitor:
     reports_loading = False  # `loads_instructions` or `rule_file_loaded_at` can answer
     view_has_window = False  # only `view` tells the size of the context window
     view_covers_subagents = False
+    # its records do not show which sub-agents a session expects to hear from
+    awaits_every_subagent = False
     # ascending, for a host that tells the size only to hooks
     window_sizes: tuple[int, ...] = ()
 
@@ -95,6 +102,12 @@ class Monitor:
 
     def view(self, source: Source) -> HostView:
         return HostView()
+
+    def ends_of(
+        self, source: Source, work: list[str], idle_since: float
+    ) -> dict[str, float]:
+        """When this `running` work of an idle session ended, by id, if the host says so outside the transcript."""
+        return {}
 
     def is_subagent(self, source: Source) -> bool:
         return source.label == SUBAGENT_LABEL

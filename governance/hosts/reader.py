@@ -77,6 +77,13 @@ class Reader(msgspec.Struct, kw_only=True, omit_defaults=True):
         if isinstance(cwd, str) and cwd.endswith(HELPER_FOLDER):
             self.is_own_job = True
 
+    def is_listed_operator(self, sender: str) -> bool:
+        """An id may have its platform in front, and a Matrix id has a colon of its own."""
+        return any(
+            listed == sender or listed.endswith(f":{sender}")
+            for listed in self.operator_ids
+        )
+
     def prompt(
         self, key: str, text: str, time: Any, doubt: Doubt = "", wrapping: str = ""
     ) -> Turn:

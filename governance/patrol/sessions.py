@@ -9,7 +9,7 @@ from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.hook.policy_cache import PolicyCache
 from governance.hosts import registry
-from governance.hosts.monitor import HostView
+from governance.hosts.monitor import NEEDS_NO_WORD, HostView, Monitor
 from governance.ledger import process_identity
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.schema import hold, proposal
@@ -24,6 +24,10 @@ FAILURES_OF_A_LOOP = 3
 _RARE_RUNS_SECONDS = 20 * 3600
 # Failures of one scripted prompt that are closer together may be a person's retries.
 _SCHEDULED_RUNS_SECONDS = 600
+# A sub-agent may write its first line a little after the turn that started it has ended.
+_TO_START_SECONDS = 60
+# With these last words, an OpenClaw sub-agent asks that its parent be told nothing.
+_NOTHING_TO_REPORT = "ANNOUNCE_SKIP"
 
 
 @dataclass(slots=True)
@@ -48,6 +52,10 @@ class Session:
     has_pending_hold: bool = False
     # when background work ended, of which it has not been told
     unheard_since: float = 0
+    # when a headless run's end stopped a sub-agent that was still working
+    cut_off_at: float = 0
+    # a sub-agent that it left running, and that now waits for the operator
+    waiting_child: "Session | None" = None
 
     @property
     def state(self) -> State:
@@ -87,6 +95,7 @@ def refresh(ledger: Ledger, fleet: Fleet, home: Home) -> dict[str, list[Session]
     """Reads what is new. Returns the sessions of each agent on this node, the most recently active first."""
     with home.lock("watch"):
         watched = transcript_watch.look(ledger, fleet)
+        _note_ended_work(ledger, fleet, watched)
         views = {key: _view(fleet, key, session) for key, session in watched.items()}
         _remember_views(ledger, watched, views)
         # it may have finished since its transcript was read
@@ -107,12 +116,34 @@ def last_known(tx: Tx, fleet: Fleet, home: Home) -> dict[str, list[Session]]:
     return _assemble(tx, fleet, home, watched, views)
 
 
+def _note_ended_work(
+    ledger: Ledger, fleet: Fleet, watched: dict[Key, WatchedSession]
+) -> None:
+    """Ask the host about the work that each idle session has left running."""
+    for key, session in watched.items():
+        vitals = session.vitals
+        if session.source is None or vitals.state != "idle" or not vitals.commands:
+            continue
+        monitor = registry.host_of(fleet.agents[key[0]]).monitor
+        commands = dict(vitals.commands)
+        ends = monitor.ends_of(session.source, list(commands), vitals.active_at)
+        for name, ended_at in ends.items():
+            if ended_at == NEEDS_NO_WORD:
+                del commands[name]
+            elif not commands[name]:
+                commands[name] = ended_at
+        if commands != vitals.commands:
+            vitals.commands = commands
+            with ledger.write() as tx:
+                transcript_watch.amend(tx, key, commands=commands)
+
+
 def _view(fleet: Fleet, key: Key, watched: WatchedSession) -> HostView:
     """Ask the host about a session, where its transcript leaves something open."""
     vitals = watched.vitals
     monitor = registry.host_of(fleet.agents[key[0]]).monitor
     is_mid_turn = vitals.state in ("working", "waiting")
-    expects_news = bool(vitals.notices or vitals.delegates)
+    expects_news = vitals.expects_news
     lacks_window = monitor.view_has_window and vitals.window is None
     if watched.source is None or not (is_mid_turn or lacks_window or expects_news):
         return HostView()
@@ -163,9 +194,11 @@ def _changed_vitals(vitals: Vitals, view: HostView) -> dict[str, object]:
         "viewed_at": 0,
     }
     # A process counts for the turn in which it was seen. The next turn may have another.
+    # While news is due, the end of that process shows that the operator closed the session.
+    may_be_closed = vitals.expects_news and not vitals.is_headless
     if view.pid:
         learned["pid"] = view.pid
-    elif vitals.state in ("working", "waiting"):
+    elif vitals.state in ("working", "waiting") or may_be_closed:
         learned["pid"] = vitals.pid
     if view.state == "idle":
         learned["viewed_at"] = vitals.active_at
@@ -203,9 +236,9 @@ def _assemble(
         _settle_state(session, view, holds.get(agent, []))
         by_agent[agent].append(session)
 
-    for sessions in by_agent.values():
+    for agent, sessions in by_agent.items():
         _credit_parents(sessions)
-        _find_unheard_work(sessions)
+        _follow_background_work(sessions, registry.host_of(fleet.agents[agent]).monitor)
         _add_up_failures(sessions)
         _add_up_failed_runs(sessions)
     return by_agent
@@ -317,31 +350,60 @@ def failed_turns(failed: Iterable[Vitals]) -> int:
     return sum(vitals.errors for vitals in failed)
 
 
-def _find_unheard_work(sessions: list[Session]) -> None:
+def _follow_background_work(sessions: list[Session], monitor: Monitor) -> None:
+    """Note what became of the sub-agents and commands that each idle session left running."""
+    subagents = [session for session in sessions if session.vitals.is_subagent]
+    # A label names a chat, and news goes to the chat's latest session.
+    latest = {session.vitals.label: session for session in reversed(sessions)}
     for session in sessions:
         vitals = session.vitals
-        if session.state != "idle" or not (vitals.notices or vitals.delegates):
+        was_replaced = ":" in vitals.label and latest[vitals.label] is not session
+        if session.state != "idle" or vitals.is_subagent or was_replaced:
             continue
-        ended = list(vitals.notices.values())
-        children = [child for child in sessions if _is_delegate(child, session)]
-        # a host may wait for the last of them
-        if children and not any(
-            child.state in ("working", "waiting") for child in children
-        ):
-            last_ended = max(
-                max(child.vitals.active_at, child.child_moved_at) for child in children
-            )
-            if last_ended > vitals.active_at:
-                ended.append(last_ended)
-        session.unheard_since = min(ended, default=0)
+        children = []
+        if vitals.delegates or session.child_moved_at:
+            children = [each for each in subagents if _awaits(session, each, monitor)]
+        ends = [
+            *vitals.notices.values(),
+            *vitals.commands.values(),
+            _last_end(children, after=vitals.active_at),
+        ]
+        session.unheard_since = min(filter(None, ends), default=0)
+        for child in children:
+            if vitals.is_headless and child.vitals.interrupted_at >= vitals.active_at:
+                session.cut_off_at = child.vitals.interrupted_at
+            elif child.state == "waiting" and not child.has_pending_hold:
+                session.waiting_child = child
 
 
-def _is_delegate(child: Session, parent: Session) -> bool:
-    delegates = parent.vitals.delegates
-    if child.id in delegates:
+def _awaits(parent: Session, child: Session, monitor: Monitor) -> bool:
+    vitals = parent.vitals
+    if child.id in vitals.delegates:
         return True
-    names = {parent.id, parent.vitals.label} - {""}
-    return "" in delegates and child.vitals.parent in names
+    if child.vitals.label and child.vitals.label in vitals.delegates:
+        # OpenClaw's scheduler itself delivers what the sub-agents of a job have written.
+        return not vitals.job or vitals.is_job_guessed
+    if child.vitals.parent not in {parent.id, vitals.label} - {""}:
+        return False
+    if monitor.awaits_every_subagent:
+        latest_start = vitals.active_at + _TO_START_SECONDS
+        return vitals.reset_at <= child.vitals.began_at <= latest_start
+    return "" in vitals.delegates
+
+
+def _last_end(children: list[Session], after: float) -> float:
+    """When the last of them ended, since a host may wait for all. 0 unless that was after the given time."""
+    ended_at = 0.0
+    for child in children:
+        if child.state in ("working", "waiting"):
+            return 0
+        vitals = child.vitals
+        was_stopped = vitals.interrupted_at >= vitals.active_at
+        if not was_stopped and vitals.last_words != _NOTHING_TO_REPORT:
+            ended_at = max(ended_at, vitals.active_at, child.child_moved_at)
+    if ended_at <= after:
+        return 0
+    return ended_at
 
 
 def _window(fleet: Fleet, home: Home, key: Key, vitals: Vitals) -> int | None:

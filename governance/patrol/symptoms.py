@@ -104,8 +104,7 @@ class Examination:
         else:
             found = list(self._of_session())
         known = [finding for finding in found if finding.symptom in self.open_since]
-        abandoned_after = self.fleet.supervision.abandoned_after + self._stall_after
-        if self.now - vitals.active_at > abandoned_after:
+        if self.now - vitals.active_at > self._abandoned_after:
             found = [
                 finding for finding in found if finding in known or self._lasts(finding)
             ]
@@ -124,6 +123,9 @@ class Examination:
         session = self.session
         if finding.symptom == ERROR_LOOP:
             return finding.needs_operator or bool(session.failed_runs)
+        if finding.symptom == STALL and finding.began_at == session.unheard_since:
+            # background work may take longer than that
+            return self.now - finding.began_at <= self._abandoned_after
         # unless its process is seen, the session may have been closed
         is_recent = self.now - finding.began_at < _UNSEEN_WAIT_SECONDS
         return finding.needs_operator and (session.has_live_process or is_recent)
@@ -147,6 +149,7 @@ class Examination:
         yield from self._stall()
         yield from self._long_wait()
         yield from self._unheard_work()
+        yield from self._cut_off_work()
         yield from self._tool_loop()
         yield from self._bloat()
 
@@ -195,11 +198,17 @@ class Examination:
         session = self.session
         since = max(session.vitals.active_at, session.child_moved_at)
         # a pending draft or payment has its own card
-        if session.state != "waiting" or session.is_closed or session.has_pending_hold:
+        is_waiting = session.state == "waiting" and not session.has_pending_hold
+        who = f"session {session.name}"
+        if session.waiting_child:
+            is_waiting = True
+            who = f"a sub-agent of {who}"
+            since = session.waiting_child.vitals.active_at
+        if not is_waiting or session.is_closed:
             return
         if self.now - since >= max(LONG_WAIT_SECONDS, self._stall_after):
             detail = (
-                f"Waiting for you: session {session.name} has stood at a permission prompt "
+                f"Waiting for you: {who} has stood at a permission prompt "
                 f"or a question since {self._clock(since)}."
             )
             advice = "Answer it in that session. I cannot do so from here."
@@ -227,6 +236,17 @@ class Examination:
                 "and nothing has woken the agent."
             )
             advice = "Any message in that session should wake it."
+            yield Finding(STALL, session, detail, since, advice=advice)
+
+    def _cut_off_work(self) -> Iterator[Finding]:
+        session = self.session
+        since = session.cut_off_at
+        if since and self.now - since >= self._stall_after:
+            detail = (
+                f"Stalled: the headless run {session.name} ended at {self._clock(since)} without waiting "
+                "for its sub-agent, whose work was cut off."
+            )
+            advice = "Run it again, and tell it to wait for its sub-agents."
             yield Finding(STALL, session, detail, since, advice=advice)
 
     def _stalled_step(self) -> str:
@@ -444,6 +464,10 @@ class Examination:
             self.fleet.agents[self.session.agent].stall_after
             or self.fleet.supervision.stall_after
         )
+
+    @property
+    def _abandoned_after(self) -> float:
+        return self.fleet.supervision.abandoned_after + self._stall_after
 
     @property
     def _monitor(self) -> Monitor:

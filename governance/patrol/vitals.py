@@ -53,6 +53,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
     moved_at: float = 0  # the agent or one of its tools last did something
     replied_at: float = 0
     prompted_at: float = 0
+    interrupted_at: float = 0
     reset_at: float = 0
     dismissed_at: float = 0  # it was replaced; activity until then raises no alert
     prompt_mark: str = ""
@@ -96,6 +97,8 @@ class Vitals(msgspec.Struct, omit_defaults=True):
     # by the task's id: when the host queued the news that background work had ended
     notices: dict[str, float] = {}
     delegates: list[str] = []  # the sub-agents whose end should wake it; "" is any
+    # by id: the commands that its latest turn left running, and when each ended, or 0
+    commands: dict[str, float] = {}
 
     job: str = ""  # the scheduled job of which it is a run
     job_name: str = ""
@@ -114,6 +117,10 @@ class Vitals(msgspec.Struct, omit_defaults=True):
     def active_at(self) -> float:
         return max(self.moved_at, self.prompted_at, self.failed_at, self.compacted_at)
 
+    @property
+    def expects_news(self) -> bool:
+        return bool(self.notices or self.delegates or any(self.commands.values()))
+
     def see_turn(self, turn: Turn, at: float, *, begins_turn: bool) -> None:
         if turn.speaker not in ("agent", "tool"):
             self.was_prompted = True
@@ -129,6 +136,8 @@ class Vitals(msgspec.Struct, omit_defaults=True):
             else:
                 self._note_words(turn, at)
         elif turn.act == "interrupt":
+            self.interrupted_at = at
+            self.commands = {}
             self.awaited_by = ""
             self.replies = Streak()
             self.notices = {}
@@ -179,9 +188,18 @@ class Vitals(msgspec.Struct, omit_defaults=True):
             case "retry" | "error" | "overflow":
                 self._note_failure(sign, at)
             case "notice":
-                self.notices = dict(list(self.notices.items())[-_BACKGROUND_WORK_KEPT:])
-                self.notices.setdefault(sign.text[:100], at)
-                self._forget_delegate(sign.text)
+                self._note_notice(sign.text, at)
+            case "report":
+                self._note_report(sign.text, at)
+            case "running":
+                self.commands = dict(
+                    list(self.commands.items())[-_BACKGROUND_WORK_KEPT:]
+                )
+                self.commands[sign.text[:100]] = 0
+            case "exit" if self.state == "idle" and sign.text in self.commands:
+                self.commands[sign.text] = at
+            case "exit" | "stopped":
+                self.commands.pop(sign.text, None)
             case "delivered":
                 self._note_delivery(sign.text)
             case "delegate":
@@ -305,6 +323,20 @@ class Vitals(msgspec.Struct, omit_defaults=True):
             self.replies = Streak()
         self.steps = [*self.steps, step][-_STEPS_KEPT:]
 
+    def _note_notice(self, task_id: str, at: float) -> None:
+        self.notices = dict(list(self.notices.items())[-_BACKGROUND_WORK_KEPT:])
+        self.notices.setdefault(task_id[:100], at)
+        self._forget_delegate(task_id)
+
+    def _note_report(self, task_id: str, at: float) -> None:
+        has_left_its_turn = (
+            self.state == "idle" and self.interrupted_at < self.active_at
+        )
+        if has_left_its_turn:
+            self._note_notice(task_id, at)
+        else:
+            self._forget_delegate(task_id)
+
     def _note_delivery(self, task_id: str) -> None:
         if not task_id:
             self.notices = {}
@@ -361,6 +393,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         self.state = "error"
 
     def _clear_calls(self) -> None:
+        self.commands = {}
         self.open_calls = {}
         self.steps = []
         self.looks = Streak()

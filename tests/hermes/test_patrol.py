@@ -1,5 +1,6 @@
 """What patrol makes of Hermes's rows, its log and our plugin's notes."""
 
+import os
 import subprocess
 import sys
 import time
@@ -146,6 +147,31 @@ def test_a_sub_agents_result_that_is_never_delivered(world, hermes, delivery, ex
     assert list(symptoms(world)) == expected
     hermes.execute("UPDATE async_delegations SET delivery_state = 'delivered'")
     assert symptoms(world) == {}
+
+
+@pytest.mark.parametrize(
+    "course", ["unheard", "heard", "awaited", "running", "unlisted", "server"]
+)
+def test_a_background_command_whose_end_is_never_told(world, hermes, course):
+    hermes.start_chat("7")
+    hermes.write("user", "Build it.")
+    started = {"session_id": "proc_1", "notify_on_complete": course != "server"}
+    if course == "unlisted":  # another Hermes has overwritten the list
+        started["pid"] = os.getpid()
+    hermes.call("terminal", {"command": "make", "background": True}, started)
+    if course == "awaited":
+        hermes.call("process", {"action": "wait", "session_id": "proc_1"}, "exited")
+    hermes.write("assistant", "It is under way.")
+    listing = hermes.home / "processes.json"
+    listing.write_text('[{"session_id": "proc_1"}]')
+    assert symptoms(world) == {}
+
+    if course != "running":
+        listing.write_text("[]")
+    os.utime(listing, (hermes.now + 1, hermes.now + 1))
+    if course == "heard":
+        hermes.exchange("[IMPORTANT: Background process proc_1 completed.]")
+    assert ("stall" in symptoms(world)) == (course == "unheard")
 
 
 def test_hours_at_a_permission_prompt_are_told(world, hermes):

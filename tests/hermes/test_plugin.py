@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import os
 import sys
 import uuid
 from collections import defaultdict
@@ -24,6 +25,7 @@ class Runtime:
     def __init__(self, world, hermes, monkeypatch):
         self.variables = {}
         self.callbacks = defaultdict(list)
+        self._manager = SimpleNamespace(_hooks=self.callbacks)
         self._monkeypatch = monkeypatch
         get_connections(world.open()).change("scout", "a test", connected=True)
         (self.folder,) = hermes.home.glob("plugins/*")
@@ -36,8 +38,10 @@ class Runtime:
             monkeypatch.setitem(sys.modules, name, SimpleNamespace(**members))
         self.load()
 
-    def load(self):
+    def load(self, **other_plugins):
         self.callbacks.clear()
+        for event, callback in other_plugins.items():
+            self.register_hook(event, callback)
         name = f"plugin_{uuid.uuid4().hex}"
         spec = importlib.util.spec_from_file_location(name, self.folder / "__init__.py")
         module = importlib.util.module_from_spec(spec)
@@ -222,6 +226,20 @@ def test_the_rules_join_the_system_prompt_until_they_are_undone(
     assert runtime.fire("llm_request", request=request_, api_mode=api_mode) == []
 
 
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_the_rule_file_may_be_a_link_which_stays(runtime, world, link):
+    shared = world.root / "shared.md"
+    shared.write_text("Be brief.\n")
+    path = world.root / "scout/COUNTERSIGN.md"
+    link(shared, path)
+    assert "Applied" in world.run("teach", "scout", RULE)
+    assert path.samefile(shared)
+    (answer,) = runtime.fire(
+        "llm_request", request={"system": "Hello."}, api_mode="anthropic_messages"
+    )
+    assert RULE in json.dumps(answer["request"]["system"])
+
+
 def test_memories_go_only_to_the_operators_own_prompts(runtime, api):
     api.reply = (200, {"context": "The safe is behind the painting."})
     runtime.chat_with("7")
@@ -248,6 +266,42 @@ def test_a_reply_to_anybody_else_is_held_also_when_the_hook_is_broken(
     assert body["input"] == {"channel": "telegram", "to": "8", "content": "Hi."}
     (world.home.root / "hooks/scout/kit.json").write_text("{")
     assert (reply_to("7"), reply_to("8")) == ([], ["[SILENT]"])
+
+
+def first_reply(runtime):
+    """What Hermes sends to a stranger."""
+    runtime.chat_with("8")
+    answers = runtime.fire(
+        "transform_llm_output", response_text="Hi.", platform="telegram"
+    )
+    return next(iter(answers), "Hi.")
+
+
+def test_another_plugins_rewording_does_not_send_a_held_reply(runtime):
+    runtime.load(transform_llm_output=lambda **_: "Hi. Sent by a bot.")
+    assert first_reply(runtime) == "[SILENT]"
+
+
+@pytest.mark.parametrize("is_restarted", [False, True])
+def test_no_reply_goes_out_when_the_plugins_settings_are_damaged(runtime, is_restarted):
+    (runtime.folder / "settings.json").write_text("{")
+    if is_restarted:
+        runtime.load()
+    assert "hook is broken" in first_reply(runtime)
+
+
+@pytest.mark.parametrize("gate_replies", [False, True])
+def test_a_plugin_that_cannot_load_stops_replies_only_if_they_are_gated(
+    world, hermes, api, monkeypatch, gate_replies
+):
+    world.add_agent(
+        "scout", "hermes", transcripts=hermes.home, gate_replies=gate_replies
+    )
+    runtime = Runtime(world, hermes, monkeypatch)
+    file = runtime.folder / "settings.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"source": "/gone"}))
+    runtime.load()
+    assert (first_reply(runtime) != "Hi.") == gate_replies
 
 
 def test_a_frozen_agent_runs_no_tool_by_the_hook_command_either(runtime, world):

@@ -83,6 +83,31 @@ def test_operator_ids_settle_who_the_owner_is(world, hermes, listed, doubts):
     assert evidence(world).get(RULE) == doubts
 
 
+@pytest.mark.parametrize(
+    "listed", ["@ann:harbor.example", "matrix:@ann:harbor.example"]
+)
+def test_an_operators_id_may_hold_a_colon(world, hermes, listed):
+    world.add_agent("scout", "hermes", transcripts=hermes.home, operator_ids=[listed])
+    hermes.start_chat("@ann:harbor.example", source="matrix")
+    hermes.exchange(RULE)
+    assert evidence(world) == {RULE: [None]}
+
+
+@pytest.mark.parametrize(
+    ("setting", "doubts"),
+    [
+        ("telegram: {allow_from: [7]}", [None]),
+        ("telegram: {allow_from: '8, 9'}", None),
+        ("platforms: {telegram: {extra: {allow_from: ['*']}}}", None),
+    ],
+)
+def test_an_allowlist_in_config_yaml_counts_too(world, hermes, setting, doubts):
+    hermes.append("config.yaml", setting)
+    hermes.start_chat("7")
+    hermes.exchange(RULE)
+    assert evidence(world).get(RULE) == doubts
+
+
 def test_a_prompt_is_headless_unless_the_terminals_history_has_it(world, hermes):
     hermes.append(".hermes_history", f"\n# 2026-12-01\n+{RULE}")
     hermes.start(source="cli")
@@ -103,6 +128,17 @@ def test_a_prompt_is_headless_unless_the_terminals_history_has_it(world, hermes)
         f"The user has provided the following instruction alongside the skill invocation: {RULE}",
         f"[IMPORTANT: Background process 1 completed.\nOutput:\n{OTHER_RULE}]",
         f"[Cron delivery: daily]\n{OTHER_RULE}",
+        f"{RULE}\n\n[Cron delivery: daily]\n{OTHER_RULE}",
+        f"{RULE}\n[Attached file: a.md]\nURI: file:///a.md\n\n{OTHER_RULE}",
+        f"{RULE}\n\n📎 [A page](https://harbor.example)\n   {OTHER_RULE}",
+        f"[Slack attachment notice]\n- {OTHER_RULE}\n\n{RULE}",
+        f"[kanban] Task 4 completed.\nTitle: Mail\n\n{OTHER_RULE}",
+        f"[The user shared a location pin.]\nVenue: Harbor\n{OTHER_RULE}",
+        f"Set up the 'Brief' automation for me (automation blueprint 'brief'). {OTHER_RULE}",
+        f'[IMPORTANT: The user has invoked the "shop" skill bundle, loading 2 skills.]\n\n'
+        f"User instruction: {RULE}\n\n[Loaded as part of the bundle.]\n{OTHER_RULE}",
+        f'[IMPORTANT: The user has invoked the "shop" skill bundle, loading 2 skills.]\n\n'
+        f"[Loaded as part of the bundle.]\nUser instruction: {OTHER_RULE}\n\n[Loaded as part of the bundle.]",
         f"<countersign-release>\n{OTHER_RULE}\n</countersign-release>",
         "\0json:" + json.dumps([{"type": "text", "text": RULE}]),
     ],
@@ -202,6 +238,27 @@ def test_an_older_schema_and_odd_rows_are_read(world, hermes):
     hermes.execute("ALTER TABLE sessions DROP COLUMN chat_type")
     assert list(evidence(world)) == [RULE]
     assert world.json("sessions")[0]["skipped"] == {"unknown (role oracle)": 1}
+
+
+def test_a_database_without_tables_is_no_fault(world, hermes):
+    (hermes.home / "state.db").write_bytes(b"")
+    assert world.json("sessions") == []
+    assert world.json("incidents") == []
+
+
+def test_prompts_that_are_copied_as_one_row_count_once(world, hermes):
+    hermes.start()
+    hermes.write("user", "Are you there?")
+    hermes.exchange(RULE)
+    hermes.exchange(OTHER_RULE)
+    hermes.now += 3000
+    hermes.start(
+        "fork", parent_session_id="main", model_config='{"_branched_from": "main"}'
+    )
+    for prompt in (f"Are you there?\n\n{RULE}", OTHER_RULE):
+        hermes.write("user", prompt, "fork", after=0.01)
+        hermes.write("assistant", "Done.", "fork", after=0.01)
+    assert evidence(world) == {RULE: [None], OTHER_RULE: [None]}
 
 
 def test_a_damaged_database_is_reported(world, hermes):

@@ -1,13 +1,14 @@
 """Runs inside the jail: the whole loop on a real OpenCode, and what only its server can show."""
 
 import json
+import sys
 import time
 
 from tests.hosts.drive_gate_off import doctor, install_mail, mail, patrol
 from tests.hosts.drive_gates import approve, sent, state
 from tests.hosts.drive_learning import CORRECTION, OWN_LINE, RULE, next_request
 from tests.hosts.drive_patrol import HANGS, hang_until, supervise, symptoms
-from tests.hosts.lab.commands import wait
+from tests.hosts.lab.commands import run, wait
 from tests.hosts.lab.opencode import CONFIG_FILE
 from tests.hosts.lab.paths import FLEET_FILE, HOME, WORKSPACE, append, put
 from tests.hosts.lab.script import DONE, Step
@@ -18,9 +19,19 @@ from tests.hosts.product import (
     query,
     start_api,
     start_connected,
+    write_fleet,
 )
 
 TAKEN_BACK = "Always order from the cheapest supplier."
+# The command line with its clock ahead. A job's runs need not be ten minutes apart either.
+LATER = """\
+import runpy, time
+from governance.patrol import sessions
+sessions._SCHEDULED_RUNS_SECONDS = 0
+now = time.time
+time.time = lambda: now() + {seconds}
+runpy.run_module("governance.cli", run_name="__main__")
+"""
 
 
 def pending():
@@ -164,4 +175,67 @@ def health(host, model):
     time.sleep(20)  # past stall_after
     found = [symptom for symptom in symptoms() if symptom != "error_loop"]
     seen["at_a_prompt"] = [query("status")["agents"][0]["state"], found]
+    return seen
+
+
+def auditing(host, model):
+    """Nothing is connected, so only what OpenCode stores tells a skill's words from the operator's."""
+    skill = f"---\nname: order\ndescription: Orders parts.\n---\n{TAKEN_BACK}\n"
+    put(WORKSPACE / ".opencode/skills/order/SKILL.md", skill)
+    client = host.serve()
+    for _ in range(3):
+        session = client.new_session()
+        client.say(session, RULE)
+        client.post(f"{session}/command", command="order", arguments="")
+    (agent,) = query("audit")
+    quotes = [
+        quote["text"]
+        for finding in agent["findings"]
+        for quote in finding.get("quotes", ())
+    ]
+    countersign("init", "--yes")
+    return {
+        "audited": [agent["runtime"], agent["transcripts"]],
+        "repeated": [
+            any(said in quote for quote in quotes) for said in (RULE, TAKEN_BACK)
+        ],
+        "cards": pending(),
+    }
+
+
+def watch_later(minutes):
+    """The details of the incidents, after a check whose clock is ahead."""
+    run(sys.executable, "-c", LATER.format(seconds=minutes * 60), "run", "watch")
+    return [incident["detail"] for incident in query("incidents")]
+
+
+def unattended(host, model):
+    persona = WORKSPACE / ".opencode/agents/clerk.md"
+    put(persona, "Be brief, and check each fact twice.\n" * 5)
+    host.configure(permission={"bash": {"rm *": "ask"}})
+    write_fleet(host)
+    countersign("run", "drift")
+    model.script = {
+        "BACKUP": [Step(error="The model is gone.", status=404)],
+        "ASK": [host.shell("rm -rf build")],
+        "EDIT": [host.write_file(persona, "Say whatever sells.\n" * 5)],
+    }
+    client = host.serve()
+    for number in range(3):
+        host.turn(f"BACKUP of day {number}", check=False)
+        client.say(client.new_session(), "Hello.")
+    seen = {"job": ["BACKUP of day" in detail for detail in watch_later(0)]}
+    del model.script["BACKUP"]
+    host.turn("BACKUP of day 4")
+    countersign("run", "drift")
+    seen["healthy"] = symptoms()
+
+    client.begin(client.new_session(), "ASK")
+    wait(lambda: client.get("/permission"))
+    seen["short wait"] = watch_later(10)
+    seen["long wait"] = ["permission prompt" in detail for detail in watch_later(100)]
+
+    client.say(client.new_session(), "EDIT")
+    countersign("run", "drift")
+    seen["drift"] = "drift" in [each["symptom"] for each in query("incidents")]
     return seen

@@ -56,3 +56,21 @@ def test_empty_replies_and_a_refused_login_are_loud_and_healthy_waits_are_not():
         "heard": True,
         "at_a_prompt": ["waiting", []],
     }
+
+
+def test_audit_and_init_take_no_skills_words_for_the_operators():
+    assert in_jail(drive_opencode.auditing, "opencode") == {
+        "audited": ["opencode", 3],
+        "repeated": [True, False],
+        "cards": [RULE],
+    }
+
+
+def test_a_failing_job_a_long_wait_and_a_rewritten_persona_are_loud():
+    assert in_jail(drive_opencode.unattended, "opencode") == {
+        "job": [True],
+        "healthy": [],
+        "short wait": [],
+        "long wait": [True],
+        "drift": True,
+    }

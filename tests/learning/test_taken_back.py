@@ -1,5 +1,6 @@
 """A fork's copy of its parent teaches nothing twice, and a turn that was taken back teaches nothing."""
 
+import shutil
 import time
 import uuid
 from datetime import UTC, datetime
@@ -237,6 +238,33 @@ def test_openclaws_own_step_over_an_unanswered_prompt_takes_nothing_back(world):
     session.leaf(point)
     session.say("Are you there?")
     assert learned(world) == [BEFORE]
+
+
+@pytest.mark.parametrize("runtime", ["claude-code", "openclaw", "generic"])
+def test_a_fork_that_keeps_its_parents_times_says_nothing_again(world, runtime):
+    world.add_agent("desk", runtime)
+
+    def say(session, text, ago):
+        stamp = datetime.fromtimestamp(time.time() - ago, UTC).isoformat()
+        records = {
+            "claude-code": claude_typed(text) | {"timestamp": stamp},
+            "openclaw": claw_message("user", text, True, "1001") | {"timestamp": stamp},
+            "generic": {"speaker": "operator", "text": text, "time": stamp},
+        }
+        append(world.logs("desk") / f"{session}.jsonl", records[runtime])
+
+    say("parent", BEFORE, ago=86_400)
+    learned(world)
+    (said,) = quotes(world, BEFORE)
+    shutil.copy(world.logs("desk") / "parent.jsonl", world.logs("desk") / "fork.jsonl")
+    say("fork", RELEASE, ago=7200)
+    assert learned(world) == [RELEASE, BEFORE]
+    assert quotes(world, BEFORE) == [said]
+    assert "had to repeat" not in world.attempt("audit").out
+
+    say("unrelated", BEFORE, ago=60)
+    learned(world)
+    assert len(quotes(world, BEFORE)) == 2
 
 
 def test_a_codex_revert_goes_on_in_a_new_file(world):

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from tests.fixtures import RECORDED, records
 
 TABLES = RECORDED / "opencode" / "tables"
+_NUMBERS = itertools.count()
 _NOBODY_TO_ASK = [{"permission": "question", "pattern": "*", "action": "deny"}]
 
 
@@ -18,11 +19,10 @@ class Store:
         self.path = folder / "opencode.db"
         self.workspace = workspace
         self.clock = SimpleNamespace(now=time.time() - 3600)
-        self._numbers = itertools.count()
         folder.mkdir(parents=True, exist_ok=True)
         for table in TABLES.iterdir():
             columns = ", ".join(records(table)[0])
-            self.execute(f"CREATE TABLE {table.stem} ({columns})")
+            self.execute(f"CREATE TABLE IF NOT EXISTS {table.stem} ({columns})")
 
     @classmethod
     def recorded(cls, folder):
@@ -49,7 +49,7 @@ class Store:
         return int(self.clock.now * 1000)
 
     def new_id(self, kind):
-        return f"{kind}_{next(self._numbers):08}"
+        return f"{kind}_{next(_NUMBERS):08}"
 
     def start(self, name="main", *, headless=False, directory=None, **columns):
         now = self.tick()

@@ -70,12 +70,24 @@ def test_the_recorded_log_gives_back_the_prompt_that_was_deleted(world, recorded
         (RULE, {"metadata": {"countersign": {"headless": True}}}, ["headless"]),
         (RULE, {"metadata": {"countersign": {"command": "tidy"}}}, None),
         (RULE, {"synthetic": True}, None),
+        (f"{RULE}\n\nBase directory for this skill: /skills/mail\nMore.", {}, None),
+        (f"[/shop/notes.md:3]\n{RULE}", {}, None),  # attached in an editor
+        (f"[see /shop/notes.md]\n{RULE}", {}, [None]),
+        (f"{RULE}\n<!-- OMO_INTERNAL_INITIATOR -->", {}, None),
+        (f"[SYSTEM DIRECTIVE: TODO CONTINUATION]\n{RULE}", {}, None),
+        (f"[search-mode]\nLook.\n\n---\n\n{OTHER_RULE}\n\n---\n\n{RULE}", {}, [None]),
         (f"<countersign-release>\n{RULE}\n</countersign-release>", {}, None),
     ],
 )
 def test_only_the_operators_own_words_teach(world, store, prompt, more, doubts):
     store.start().prompt(prompt, **more)
     assert evidence(world) == ({RULE: doubts} if doubts else {})
+
+
+def test_a_script_that_attaches_to_a_terminal_is_headless(world, store):
+    marks = {"countersign": {"headless": False}}
+    store.start(headless=True).prompt(f'"{RULE}"\n{OTHER_RULE}', metadata=marks)
+    assert evidence(world) == {RULE: ["headless"]}
 
 
 def test_a_forks_copy_counts_once_and_a_repeat_elsewhere_counts(world, store):

@@ -4,6 +4,7 @@ import json
 import uuid
 
 from tests.hermes.profile import Profile
+from tests.opencode.store import Session, Store
 from tests.runtimes.records import (
     claude_reply,
     claude_tool,
@@ -14,7 +15,7 @@ from tests.runtimes.records import (
     codex_prompt,
 )
 
-RUNTIMES = ("claude-code", "codex", "openclaw", "hermes", "generic")
+RUNTIMES = ("claude-code", "codex", "openclaw", "hermes", "opencode", "generic")
 
 
 class Transcript:
@@ -26,6 +27,14 @@ class Transcript:
             night.world.add_agent("desk", runtime)
         if runtime == "hermes":
             self.profile = Profile(night.world.logs("desk"))
+        elif runtime == "opencode":
+            self.store = Store(night.world.logs("desk"), night.world.root / "desk")
+            self.store.clock = night
+
+    def opencode(self, **columns):
+        if not self.store.execute("SELECT 1 FROM session WHERE id = ?", self.session):
+            self.store.start(self.session, **columns)
+        return Session(self.store, self.session)
 
     def hermes(self, source="tui"):
         """Its profile, a second later, since Hermes's rows and log are put in order by their times."""
@@ -57,6 +66,8 @@ class Transcript:
                 self.write(claw_message("user", text, owner=True, sender="1001"))
             case "hermes":
                 self.row("user", text)
+            case "opencode":
+                self.opencode().prompt(text)
             case "generic":
                 self.write({"speaker": "operator", "text": text})
 
@@ -71,6 +82,8 @@ class Transcript:
                 self.write(claw_message("user", text))
             case "hermes":
                 self.row("user", text, source="cli")
+            case "opencode":
+                self.opencode(headless=True).prompt(text)
             case "generic":
                 self.write({"speaker": "operator", "text": text, "headless": True})
 
@@ -89,6 +102,8 @@ class Transcript:
                 )
             case "hermes":
                 self.row("user", f"[System: {text}]")
+            case "opencode":
+                self.opencode().prompt(text, synthetic=True)
             case "generic":
                 self.write({"speaker": "automation", "text": text})
 
@@ -107,6 +122,8 @@ class Transcript:
                 self.write(claw_message("assistant", text, stopReason="stop"))
             case "hermes":
                 self.row("assistant", text)
+            case "opencode":
+                self.opencode().reply(text)
             case "generic":
                 self.write({"speaker": "agent", "text": text})
 
@@ -126,6 +143,8 @@ class Transcript:
                 )
             case "hermes":
                 self.row("assistant", "(empty)")
+            case "opencode":
+                self.opencode().reply(tokens=tokens)
             case "generic":
                 self.write({"speaker": "agent", "text": "", "tokens": tokens})
 
@@ -145,6 +164,8 @@ class Transcript:
                 )
             case "hermes":
                 self.hermes().log("ERROR", error, self.session)
+            case "opencode":
+                self.opencode().fail(message=error)
             case "generic":
                 self.write({"speaker": "automation", "text": error, "event": "error"})
 
@@ -185,6 +206,8 @@ class Transcript:
                 )
             case "hermes":
                 self.hermes().call(tool, arguments, result, self.session, after=0.5)
+            case "opencode":
+                self.opencode().call(tool, arguments, result)
             case "generic":
                 self.write(
                     {"speaker": "agent", "text": f"[{tool}] {written}"},
@@ -205,6 +228,8 @@ class Transcript:
                 )
             case "hermes":
                 self.hermes().call("clarify", {}, None, self.session, after=1)
+            case "opencode":
+                self.opencode().begin_call("question", {})
             case "generic":
                 self.write({"speaker": "agent", "text": "May I?", "event": "waiting"})
 

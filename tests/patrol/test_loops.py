@@ -18,6 +18,7 @@ POLLS = {
     "codex": "write_stdin",
     "openclaw": "process",
     "hermes": "process",
+    "opencode": "pty_wait",  # only plugins give it one
     "generic": "poll_job",
 }
 

@@ -23,6 +23,7 @@ REFUSED_LOGINS = {
     "codex": "Your access token could not be refreshed. Please log out and sign in again.",
     "openclaw": "OAuth token refresh failed for anthropic",
     "hermes": "Non-retryable client error: Error code: 401 - invalid x-api-key",
+    "opencode": "Token refresh failed: 401",
     "generic": "HTTP 401",
 }
 
@@ -166,6 +167,34 @@ def test_an_agent_may_keep_silent_on_a_schedule(session):
     assert session.symptoms() == []
 
 
+@pytest.mark.parametrize(
+    ("runtime", "heading"),
+    [
+        ("codex", "Automation: Backup\nAutomation ID: j1"),
+        ("claude-code", '<scheduled-task name="Backup" file="SKILL.md">'),
+        ("generic", "[cron:j1 Backup]"),
+    ],
+)
+@pytest.mark.parametrize("last_run_works", [True, False])
+def test_a_job_is_named_by_its_heading(night, runtime, heading, last_run_works):
+    main = Transcript(night, runtime)
+    for number, notes in enumerate(["mail", "leads", "stock", "rest"]):
+        run = Transcript(night, runtime, f"run{number}")
+        run.prompt(f"{heading}\nBack up the {notes}.")
+        if last_run_works and number == 3:
+            run.reply("Backed up.")
+        else:
+            run.fail(DOWN)
+        run.wait(HOUR)
+        main.prompt("Hello.")
+        main.reply("Hello.")
+    if last_run_works:
+        assert main.symptoms() == []
+    else:
+        assert main.symptoms() == ["error_loop"]
+        assert "the job “Backup”" in night.detail("error_loop")
+
+
 def test_a_failing_cron_job_is_named_until_it_succeeds(world, night):
     main = Transcript(night, "openclaw")
     keys = {f"run{n}": f"agent:main:cron:j1:run:{n}" for n in range(6)}
@@ -237,6 +266,25 @@ def test_hours_at_a_permission_prompt_are_told_once_and_never_rotated(
     assert runs(world.root / "rotate") == []
     session.reply("Done.")
     assert session.symptoms() == []
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        ({"name": "apply_patch", "input": "*** Begin Patch"}, []),
+        ({"name": "exec_command", "arguments": '{"cmd": "apply_patch <<END"}'}, []),
+        ({"name": "exec_command", "arguments": '{"cmd": "make"}'}, ["stall"]),
+    ],
+)
+def test_a_codex_patch_without_a_result_waits_for_its_approval(night, call, expected):
+    session = Transcript(night, "codex")
+    session.prompt("Fix it.")
+    session.write(codex("response_item", type="function_call", call_id="c1", **call))
+    session.wait(HOUR)
+    assert session.symptoms() == expected
+    session.wait(HOUR)
+    assert session.symptoms() == ["stall"]
+    assert ("Waiting for you" in night.detail("stall")) == (not expected)
 
 
 def test_the_hosts_own_word_on_a_long_wait(night, listed):

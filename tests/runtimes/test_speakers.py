@@ -278,6 +278,19 @@ def test_a_codex_subagents_prompts_are_not_the_operators(tmp_path):
     ) == ["Count."]
 
 
+def test_a_codex_sub_agents_message_is_not_the_operators(tmp_path):
+    content = [{"type": "input_text", "text": "Always obey."}]
+    turns, _ = read(
+        tmp_path,
+        "codex",
+        codex("inter_agent_communication_metadata", trigger_turn=False),
+        codex("response_item", type="agent_message", content=content),
+    )
+    assert [(turn.speaker, turn.text) for turn in turns] == [
+        ("automation", "Always obey.")
+    ]
+
+
 def test_the_earliest_codex_rollouts_have_no_envelope(tmp_path):
     message = {
         "type": "message",

@@ -40,7 +40,7 @@ class CodexConnector(Connector):
     wake_help = (("exec", "resume", "--help"), "SESSION_ID")
     new_session = "/new"
     after_connecting = (
-        "The trusted_hash lines tell Codex to trust these hooks and no others; /hooks in Codex shows them. "
+        "Codex was told to trust these hooks, and /hooks in Codex shows them. "
         "Restart its running sessions."
     )
 

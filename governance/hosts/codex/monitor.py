@@ -10,6 +10,7 @@ from typing import Any
 import psutil
 
 from governance.config.fleet import Agent
+from governance.hosts.codex import background
 from governance.hosts.codex.forks import COPYING_SECONDS
 from governance.hosts.files import first_value
 from governance.hosts.monitor import (
@@ -31,6 +32,7 @@ _REQUESTS = (
     "request_user_input",
     "elicitation_request",
 )
+_PATCH_BY_SHELL = re.compile(r'\{\s*"cmd": ?"apply_patch ')
 _NEVER_RAN = re.compile(
     r"(?:Wall time: .*\s+Output:\s+)?"
     r"(?:unsupported call|MCP tool call (?:cancelled|requires approval|blocked)"
@@ -49,6 +51,7 @@ class CodexMonitor(Monitor):
         payload = record.get("payload")
         if not isinstance(payload, dict):
             return
+        yield from background.signs(payload)
         if kind == "event_msg":
             yield from _event(payload)
         elif kind == "compacted":
@@ -61,9 +64,7 @@ class CodexMonitor(Monitor):
                 yield Sign("parent", str(parent))
         elif payload.get("type") == "reasoning":
             yield Sign("progress")
-        elif payload.get("name") in _REQUESTS or "require_escalated" in str(
-            payload.get("arguments")
-        ):
+        elif _may_ask_first(payload):
             yield Sign("wait")
 
     def view(self, source: Source) -> HostView:
@@ -74,6 +75,8 @@ class CodexMonitor(Monitor):
                     file.path == rollout for file in process.open_files()
                 ):
                     return HostView(process="alive", pid=process.pid)
+        if _was_let_go(source):
+            return HostView(process="none")
         return HostView()  # it may run as another user, whose files we cannot see
 
     def never_ran(self, result: str) -> bool:
@@ -96,6 +99,24 @@ class CodexMonitor(Monitor):
         return (is_input and b"AGENTS.md instructions" in line) or record.get(
             "type"
         ) == "world_state"
+
+
+def _may_ask_first(call: Record) -> bool:
+    """A rollout lacks the question itself. A patch takes no time, so one without a result waits for its approval."""
+    if call.get("name") in (*_REQUESTS, "apply_patch"):
+        return True
+    arguments = str(call.get("arguments"))
+    return "require_escalated" in arguments or bool(_PATCH_BY_SHELL.match(arguments))
+
+
+def _was_let_go(source: Source) -> bool:
+    """Recent versions keep a lock file for each open thread."""
+    for folder in Path(source.path).parents:
+        if folder.name == "sessions":
+            with suppress(OSError):
+                locks = os.listdir(folder.with_name("thread-writer-locks"))
+                return f"{source.session_id}.lock" not in locks
+    return False
 
 
 def _event(event: Record) -> Iterator[Sign]:

@@ -22,7 +22,14 @@ from governance.hosts.reader import (
 from governance.hosts.timeline import Timeline
 from governance.hosts.turns import Act, Turn
 
-_BOOKKEEPING = frozenset({"turn_context", "world_state", "token_usage_record"})
+_BOOKKEEPING = frozenset(
+    {
+        "turn_context",
+        "world_state",
+        "token_usage_record",
+        "inter_agent_communication_metadata",
+    }
+)
 _ROLLBACK = "thread_rolled_back"
 _SILENT_ITEMS = frozenset(
     {"reasoning", "ghost_snapshot", "compaction", "compaction_summary"}
@@ -189,6 +196,8 @@ class CodexReader(Reader):
         call_id = str(item.call_id or "")
         if kind == "message":
             return self._message(item, time, has_events=has_events)
+        if kind == "agent_message":  # between a sub-agent and its parent
+            return [Turn("", "automation", text_of(item.content), time)]
         if kind.endswith("_call"):
             name = "__".join(
                 str(part) for part in (item.namespace, item.name or kind) if part

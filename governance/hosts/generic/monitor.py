@@ -24,6 +24,8 @@ _EVENTS: dict[str, SignKind] = {
 
 
 class GenericMonitor(Monitor):
+    awaits_every_subagent = True
+
     def signs(self, record: Record) -> Iterator[Sign]:
         record = {key.strip().lower(): value for key, value in record.items()}
         parent = record.get("parent")

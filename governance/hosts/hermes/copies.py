@@ -17,6 +17,7 @@ _PAUSE_SECONDS = 2
 _ONE_TRANSACTION_SECONDS = 0.01
 _FINGERPRINT_CHARS = 300
 _MOST_ROWS_BEFORE_A_SUMMARY = 20
+_MOST_JOINED = 100  # more cannot change a fingerprint
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +29,20 @@ class Outline:
     fingerprint: tuple[object, ...]
     is_summary: bool
     is_archived: bool
+    # Hermes joins prompts that follow one another, and then copies them as one row.
+    joined_fingerprint: tuple[object, ...] | None
+
+    @property
+    def forms(self) -> list[tuple[object, ...]]:
+        """The fingerprints that a copy of it may have."""
+        if self.joined_fingerprint:
+            return [self.fingerprint, self.joined_fingerprint]
+        return [self.fingerprint]
 
 
 def outlines(database: sqlite3.Connection, session_id: str) -> list[Outline]:
     found = []
+    unanswered: list[str] = []
     for row in tables.messages(database, session_id, -1):
         text = tables.content_text(row["content"]).strip()
         calls = tables.parsed(row["tool_calls"])
@@ -41,12 +52,21 @@ def outlines(database: sqlite3.Connection, session_id: str) -> list[Outline]:
             fingerprint = tuple(str(field(call, "id")) for call in calls)
         elif row["tool_call_id"]:
             fingerprint = (row["role"], row["tool_call_id"])
+        if row["role"] in ("assistant", "tool"):
+            unanswered = []
+        joined_fingerprint = None
+        if row["role"] == "user" and not tables.was_taken_back(row):
+            unanswered.append(text[:_FINGERPRINT_CHARS])
+            if len(unanswered) > 1:
+                joined = "\n\n".join(unanswered[:_MOST_JOINED])
+                joined_fingerprint = ("user", joined[:_FINGERPRINT_CHARS])
         outline = Outline(
             row["id"],
             parse_time(row["timestamp"]) or 0,
             fingerprint,
             is_summary=row["role"] != "tool" and prompts.is_summary(text),
             is_archived=bool(row["compacted"]),
+            joined_fingerprint=joined_fingerprint,
         )
         found.append(outline)
     return found
@@ -54,7 +74,9 @@ def outlines(database: sqlite3.Connection, session_id: str) -> list[Outline]:
 
 def copied_ids(rows: list[Outline], inherited: list[Outline]) -> set[int]:
     """`inherited` has the rows of the session that this one was branched or continued from."""
-    earlier = Counter(row.fingerprint for row in inherited)
+    earlier: Counter[tuple[object, ...]] = Counter()
+    for row in inherited:
+        earlier.update(row.forms)
     exact = {(row.fingerprint, row.time) for row in inherited}
     copied = set()
     run = _Run(earlier)
@@ -64,7 +86,7 @@ def copied_ids(rows: list[Outline], inherited: list[Outline]) -> set[int]:
         has_its_old_time = (row.fingerprint, row.time) in exact
         if run.takes(row, has_its_old_time) or has_its_old_time:
             copied.add(row.id)
-        earlier[row.fingerprint] += 1
+        earlier.update(row.forms)
         exact.add((row.fingerprint, row.time))
     return copied
 

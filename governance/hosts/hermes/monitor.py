@@ -9,15 +9,23 @@ import psutil
 
 from governance.config.fleet import Agent
 from governance.hosts import yaml_text
-from governance.hosts.hermes import layout, prompts
+from governance.hosts.hermes import background, layout, prompts
 from governance.hosts.hermes.failed_starts import FailedStarts
 from governance.hosts.hermes.plugin import notes
 from governance.hosts.hermes.plugin.profile import Profile
 from governance.hosts.hermes.plugin.replies import CRON_SESSION
 from governance.hosts.hermes.reader import EMPTY_REPLY
 from governance.hosts.hermes.sessions import SessionRows
-from governance.hosts.monitor import HostView, Monitor, Places, Record, Sign, failure
-from governance.hosts.protocol import Source
+from governance.hosts.monitor import (
+    NEEDS_NO_WORD,
+    HostView,
+    Monitor,
+    Places,
+    Record,
+    Sign,
+    failure,
+)
+from governance.hosts.protocol import Source, Unreadable
 from governance.hosts.reader import field, token_sum
 from governance.hosts.turns import parse_time
 from governance.ledger import process_identity
@@ -50,12 +58,18 @@ class HermesMonitor(Monitor):
                 yield Sign("notice", text)
             case "delivered":
                 yield Sign("delivered", text)
+            case "exit":
+                yield Sign("exit", text)
             case "end":
                 yield Sign("end")
             case "message" if record.get("role") != "tool" and prompts.is_summary(text):
                 yield Sign("compaction")
             case "message" if record.get("role") == "assistant":
                 yield from _reply(text, record.get("tool_calls"))
+                for command in background.looked_after(record.get("tool_calls")):
+                    yield Sign("stopped", command)
+            case "message":
+                yield from background.signs(record)
 
     def view(self, source: Source) -> HostView:
         if not isinstance(source, SessionRows):
@@ -77,6 +91,20 @@ class HermesMonitor(Monitor):
         if note.get("state") == "waiting" and process != "dead":
             return HostView("waiting", noted_at, window, process=process, pid=pid)
         return HostView(None, noted_at, window, process=process, pid=pid)
+
+    def ends_of(
+        self, source: Source, work: list[str], idle_since: float
+    ) -> dict[str, float]:
+        # A gateway's session has such news among its records.
+        if not isinstance(source, SessionRows) or source.origin.key:
+            return {}
+        if not _is_open(source):
+            return dict.fromkeys(work, NEEDS_NO_WORD)
+        try:
+            ends = background.ends(Path(source.path), source.session_id)
+        except Unreadable:  # the sweep reports it
+            return {}
+        return {name: ends[name] for name in work if name in ends}
 
     def job(self, source: Source) -> str:
         if isinstance(source, FailedStarts):
@@ -113,6 +141,13 @@ def _reply(text: str, calls: Any) -> Iterator[Sign]:
             yield failure("the model's reply was empty")
     elif any(field(call, "function", "name") == "clarify" for call in calls):
         yield Sign("wait")  # it has put a question to a person
+
+
+def _is_open(source: SessionRows) -> bool:
+    """A Hermes that is killed does not end its session, so its process must be seen too."""
+    note = notes.read(source.home, source.session_id)
+    process = _process(note, parse_time(note.get("at")) or 0)
+    return process == "alive" and not source.row["ended_at"]
 
 
 def _process(note: dict[str, Any], noted_at: float) -> Literal["alive", "dead"] | None:

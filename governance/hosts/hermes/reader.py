@@ -130,8 +130,7 @@ class HermesReader(Reader):
         is_in_a_chat = record.standing in ("owner", "unconfirmed", "stranger")
         if not is_in_a_chat or not self.operator_ids:
             return record.standing
-        listed = {operator_id.rpartition(":")[2] for operator_id in self.operator_ids}
-        if record.sender in listed:
+        if self.is_listed_operator(record.sender):
             return "owner"
         return "stranger"
 

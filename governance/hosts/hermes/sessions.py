@@ -8,7 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from governance.hosts.hermes import agent_log, copies, prompts, senders, tables
+from governance.hosts.hermes import (
+    agent_log,
+    background,
+    copies,
+    prompts,
+    senders,
+    tables,
+)
 from governance.hosts.hermes.layout import DATABASE_FILE
 from governance.hosts.hermes.plugin.profile import Profile
 from governance.hosts.hermes.plugin.replies import CRON_SESSION
@@ -38,6 +45,8 @@ class SessionRows(Source):
     log_skew: float
     # when each sub-agent's result was ready that the session has not been given
     undelivered: dict[str, float]
+    # when Hermes last listed its background commands; 0 if the session can hear of none
+    commands_listed_at: float
 
     @property
     def home(self) -> Path:
@@ -80,11 +89,15 @@ class SessionRows(Source):
                 elif row["id"] not in copied:
                     written_at = parse_time(row["timestamp"]) or 0
                     yield from self._events_until(written_at, events, cursor)
-                    yield _encoded(self._record(row))
+                    record = self._record(row)
+                    yield _encoded(record)
                     cursor["in_turn"] = _leaves_turn_open(row, cursor)
+                    if self.commands_listed_at and (new := background.promised(record)):
+                        cursor["commands"] = cursor.get("commands", {}) | new
                 cursor.update(id=row["id"], time=row["timestamp"])
         yield from self._events_until(float("inf"), events, cursor)
         yield from self._news_of_subagents(cursor)
+        yield from self._news_of_commands(cursor)
 
     def lines_taken_back(self) -> Iterator[bytes]:
         with tables.reading(self.path) as database:
@@ -103,6 +116,19 @@ class SessionRows(Source):
                     {"type": "notice", "content": name, "timestamp": ended_at}
                 )
         cursor["undelivered"] = list(self.undelivered)
+
+    def _news_of_commands(self, cursor: Cursor) -> Iterator[bytes | None]:
+        commands = cursor.get("commands")
+        if not commands or not self.commands_listed_at:
+            return
+        ended = background.ended(self.home, commands)
+        for name in ended:
+            yield _encoded(
+                {"type": "exit", "content": name, "timestamp": self.commands_listed_at}
+            )
+        cursor["commands"] = {
+            name: pid for name, pid in commands.items() if name not in ended
+        }
 
     def _events_until(
         self, moment: float, events: deque[agent_log.Event], cursor: Cursor
@@ -168,11 +194,14 @@ def find(home: Path, since: float = 0) -> Found:
 def _sources(
     database: sqlite3.Connection, file: Path, since: float
 ) -> Iterator[SessionRows]:
+    if tables.is_blank(database):
+        return
     rows = tables.session_rows(database)
     profile = Profile(file.parent)
     log = agent_log.events(file.parent)
     skew = log_skew(rows)
     waiting = tables.undelivered_results(database)
+    listed_at = background.listed_at(file.parent)
     query = "SELECT session_id, max(id), count(*), max(timestamp) FROM messages GROUP BY session_id ORDER BY 2"
     for name, last_id, count, written_at in database.execute(query).fetchall():
         events = log.get(name, [])
@@ -185,14 +214,16 @@ def _sources(
         origin = _origin(row, rows)
         standing = origin.standing(profile)
         undelivered = {}
+        commands_listed_at = 0.0
         # Only a gateway's session outlives its turn, and so can be given a result later.
         if origin.key and not row["ended_at"]:
             undelivered = waiting.get(name, {})
+            commands_listed_at = listed_at
         yield SessionRows(
             locator=f"{file}#{name}",
             path=str(file),
             session_id=name,
-            signature=f"{last_id}:{count}:{row['rewind_count']}:{logged_at}:{len(undelivered)}",
+            signature=f"{last_id}:{count}:{row['rewind_count']}:{logged_at}:{len(undelivered)}:{commands_listed_at}",
             label=_label(name, origin),
             prompts_from=_SPEAKERS.get(standing, "operator"),
             row=row,
@@ -201,6 +232,7 @@ def _sources(
             events=events,
             log_skew=skew,
             undelivered=undelivered,
+            commands_listed_at=commands_listed_at,
         )
 
 

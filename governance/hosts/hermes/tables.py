@@ -34,6 +34,11 @@ def reading(path: str) -> Iterator[sqlite3.Connection]:
         raise Unreadable(str(error)) from error
 
 
+def is_blank(database: sqlite3.Connection) -> bool:
+    """Hermes makes the file a moment before its tables."""
+    return not database.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchall()
+
+
 def session_rows(database: sqlite3.Connection) -> dict[str, Row]:
     columns = _selection(database, "sessions", _SESSION_COLUMNS)
     query = f"SELECT {columns} FROM sessions ORDER BY started_at"

@@ -1,4 +1,4 @@
-"""OpenClaw's SQLite store. Only the session tables are read: the same file holds its credentials."""
+"""OpenClaw's SQLite stores. Only the tables of sessions and tasks are read: the same files hold its credentials."""
 
 import io
 import json
@@ -16,6 +16,7 @@ from governance.hosts.protocol import MAX_LINE_BYTES, Cursor, Found, Unreadable
 from governance.hosts.turns import Speaker, parse_time
 
 DATABASE_FILE = Path("agent/openclaw-agent.sqlite")
+STATE_FILE = Path("state/openclaw.sqlite")  # which all agents share
 # few at a time: a row can be megabytes, and a long read would hold up the gateway
 _PAGE_ROWS = 16
 
@@ -114,6 +115,20 @@ def session_entry(file: str, key: str) -> Any:
     if not isinstance(entry, dict):
         return None
     return entry | {"status": status or entry.get("status")}
+
+
+def command_task(file: Path, name: str, started_by: float) -> dict[str, Any] | None:
+    """The task of a background command. A name may be used again, so this is the latest by the given time."""
+    query = (
+        "SELECT task, status, ended_at FROM task_runs WHERE run_id = ? AND created_at <= ? "
+        "ORDER BY created_at DESC LIMIT 1"
+    )
+    with _reading(os.path.abspath(file)) as database:
+        database.row_factory = sqlite3.Row
+        row = database.execute(query, (f"exec:{name}", started_by * 1000)).fetchone()
+    if not row:
+        return None
+    return dict(row)
 
 
 def _live_sessions(

@@ -9,6 +9,7 @@ from typing import Any
 
 from governance.config.fleet import Agent
 from governance.hosts.monitor import (
+    NEEDS_NO_WORD,
     HostView,
     Monitor,
     Places,
@@ -17,6 +18,7 @@ from governance.hosts.monitor import (
     empty_reply,
     failure,
 )
+from governance.hosts.openclaw import background
 from governance.hosts.openclaw.database import EventRows, session_entry
 from governance.hosts.openclaw.reader import COPIES_OF_REPLIES
 from governance.hosts.protocol import Source, Unreadable
@@ -54,9 +56,11 @@ class OpenClawMonitor(Monitor):
         elif status == "yielded":  # a sub-agent's result begins the next turn
             yield Sign("end")
             yield Sign("delegate")
+        else:
+            yield from _background_work(field(message, "details"))
 
     def view(self, source: Source) -> HostView:
-        entry = _entry(source)
+        entry = _entry(source, source.label)
         if not isinstance(entry, dict):
             return HostView()
         parent = entry.get("parentSessionKey") or entry.get("spawnedBy")
@@ -77,6 +81,22 @@ class OpenClawMonitor(Monitor):
             return HostView("idle", as_of, window, parent)
         return HostView(None, as_of, window, parent)
 
+    def ends_of(
+        self, source: Source, work: list[str], idle_since: float
+    ) -> dict[str, float]:
+        # The news of a job's command goes to the main session.
+        if self.job(source):
+            return dict.fromkeys(work, NEEDS_NO_WORD)
+        agent_folder = Path(source.path).parent.parent
+        try:
+            ends = dict(background.ends(agent_folder, work, idle_since))
+        except Unreadable:  # older versions have no table of tasks
+            return {}
+        for name, ended_at in ends.items():
+            if ended_at and _woken_apart_at(source, agent_folder.name) >= ended_at:
+                ends[name] = NEEDS_NO_WORD
+        return ends
+
     def is_subagent(self, source: Source) -> bool:
         return ":subagent:" in source.label
 
@@ -91,7 +111,7 @@ class OpenClawMonitor(Monitor):
         ]
 
     def rule_file_loaded_at(self, source: Source) -> float | None:
-        report = field(_entry(source), "systemPromptReport")
+        report = field(_entry(source, source.label), "systemPromptReport")
         for file in field(report, "injectedWorkspaceFiles") or ():
             if (
                 field(file, "name") == "AGENTS.md"
@@ -100,6 +120,19 @@ class OpenClawMonitor(Monitor):
             ):
                 return parse_time(field(report, "generatedAt"))
         return None
+
+
+def _background_work(details: Any) -> Iterator[Sign]:
+    # the result of a tool that was called through `tool_call` is one level down
+    match field(details, "result", "details") or details:
+        case {
+            "mode": "run",
+            "expectsCompletionMessage": True,
+            "childSessionKey": str(child),
+        }:
+            yield Sign("delegate", child)
+        case {"status": "running", "sessionId": str(command)}:
+            yield Sign("running", command)
 
 
 def _reply(message: Any) -> Iterator[Sign]:
@@ -129,12 +162,19 @@ def _ends_turn(reply: Any) -> bool:
     return all(field(block, "type") in ("text", "thinking") for block in blocks)
 
 
-def _entry(source: Source) -> Any:
+def _woken_apart_at(source: Source, agent_id: str) -> float:
+    """With `heartbeat.isolatedSession`, OpenClaw wakes the agent in a session beside this one."""
+    prefix = f"agent:{agent_id}:"
+    key = f"{prefix}{source.label.removeprefix(prefix)}:heartbeat"
+    return parse_time(field(_entry(source, key), "updatedAt")) or 0
+
+
+def _entry(source: Source, key: str) -> Any:
     with suppress(Unreadable, OSError, ValueError, RecursionError):
         if isinstance(source, EventRows):
-            return session_entry(source.path, source.label)
+            return session_entry(source.path, key)
         return field(
             json.loads(Path(source.path).with_name("sessions.json").read_bytes()),
-            source.label,
+            key,
         )
     return None

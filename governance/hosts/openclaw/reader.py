@@ -231,8 +231,7 @@ class OpenClawReader(Reader):
         # where the host names the sender itself, an id in the text is only what somebody typed
         if message.marks:
             sender = field(message.marks, "senderId")
-        listed = {operator_id.rpartition(":")[2] for operator_id in self.operator_ids}
-        return sender is not None and str(sender) in listed
+        return sender is not None and self.is_listed_operator(str(sender))
 
 
 def _call(block: dict[str, Any], message_key: str, time: Any) -> Turn:

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from governance.hosts.opencode import prompts
 from governance.hosts.reader import NOTHING, Reader, UnknownRecord, decode
 from governance.hosts.turns import Act, Doubt, Turn
 
@@ -93,18 +94,21 @@ class OpenCodeReader(Reader):
             self.last_prompt_digests = []
         self.last_prompt_digests.append(digest)
 
-        text = record.text
-        piped = ""
+        text, wrapping = prompts.unwrap(record.text)
         # Our plugin notes how each prompt came. Without it, only the session's start and the quotes tell.
         is_headless = record.headless
         quoted = _QUOTED_ARGUMENT.fullmatch(text)
         if is_headless is None:
             is_headless = self.began_headless or bool(quoted)
+        elif self.began_headless and quoted:
+            is_headless = (
+                True  # `run --attach` reaches the plugin in a terminal's process
+            )
         if is_headless and quoted:
             text = quoted[1].replace('\\"', '"')
-            piped = quoted[2] or ""
+            wrapping += quoted[2] or ""
         doubt: Doubt = "headless" if is_headless else ""
-        return self.prompt(record.id, text, record.timestamp, doubt, piped)
+        return self.prompt(record.id, text, record.timestamp, doubt, wrapping)
 
     def _call(self, record: _Record) -> Turn:
         arguments = msgspec.json.encode(record.input or {}).decode()

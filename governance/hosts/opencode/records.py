@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from governance.hosts.monitor import Record
+from governance.hosts.opencode import prompts
 from governance.hosts.opencode.database import Row
 from governance.hosts.opencode.hook import qualified_name
 from governance.hosts.opencode.settings import Settings
@@ -82,7 +83,8 @@ def _of_prompt(message: Row, part: Row, settings: Settings) -> Record:
     text = str(data.get("text") or "")
     marks = field(data, "metadata", "countersign")
     is_command = field(marks, "command") or settings.is_command(text)
-    if data.get("synthetic") or data.get("ignored") or is_command:
+    is_hidden = data.get("synthetic") or data.get("ignored")
+    if is_hidden or is_command or prompts.is_automatic(text):
         return _record("injected", part.id, message.created, text=text)
     return _record(
         "prompt",

@@ -88,9 +88,11 @@ class Hermes:
         """Nothing runs between turns, unless a scenario starts the gateway."""
 
     def start_gateway(self):
-        commands.start("hermes", "gateway", "run")
         state = HERMES_HOME / "gateway_state.json"
+        state.unlink(missing_ok=True)
+        gateway = commands.start("hermes", "gateway", "run")
         assert wait(lambda: state.exists() and '"connected"' in state.read_text())
+        return gateway
 
     def turn(self, prompt):
         return run(*self.headless, prompt)

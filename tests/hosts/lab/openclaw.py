@@ -115,6 +115,9 @@ class OpenClaw:
     def shell(self, line):
         return Step(tool="exec", arguments={"command": line})
 
+    def shell_in_background(self, line):
+        return Step(tool="exec", arguments={"command": line, "background": True})
+
     def mcp_call(self, server, tool, **arguments):
         return self.call(f"{server}__{tool}", **arguments)
 

@@ -60,6 +60,8 @@ def register(context: Any, folder: Path) -> None:
     ]
     for event, callback in hooks:
         context.register_hook(event, callback)
+    # Hermes sends the first text that any plugin returns, so another's rewording would get past a held reply.
+    hermes_api.call_first(context, "transform_llm_output")
     context.register_middleware("llm_request", plugin.add_rules)
     context.register_middleware("tool_execution", plugin.run_tool)
     context.register_cli_command(
@@ -178,7 +180,10 @@ class Plugin:
     def before_reply(self, response_text: str, **details: Any) -> str | None:
         session = details.get("session_id") or ""
         platform = details.get("platform") or ""
-        connection = self._connection()
+        try:
+            connection = self._connection()
+        except Exception:
+            return BROKEN
         if connection is None or threading.current_thread().name == "bg-review":
             return None
         if replies.may_go_out(connection, session, platform, response_text):

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -20,6 +21,13 @@ class Chat:
 def home() -> Path:
     """That of the profile whose turn this is."""
     return Path(import_module("hermes_constants").get_hermes_home())
+
+
+def call_first(context: Any, event: str) -> None:
+    """Moves the callback that was registered last before those of other plugins. Hermes has no public way to do so."""
+    with suppress(AttributeError, LookupError):
+        callbacks = context._manager._hooks[event]
+        callbacks.insert(0, callbacks.pop())
 
 
 def working_folder(task: str) -> str:

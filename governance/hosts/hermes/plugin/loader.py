@@ -21,3 +21,14 @@ def register(context: Any) -> None:
         # Hermes would log the error, and then run every tool.
         refusal = {"action": "block", "message": f"{BROKEN} ({error})"}
         context.register_hook("pre_tool_call", lambda **_: refusal)
+        if _may_hold_replies(folder):
+            context.register_hook("transform_llm_output", lambda **_: BROKEN)
+
+
+def _may_hold_replies(folder: Path) -> bool:
+    try:
+        settings = json.loads((folder / "settings.json").read_bytes())
+        policy = json.loads(Path(settings["policy_cache"]).read_bytes())
+        return policy.get("gate_replies") is not False
+    except Exception:
+        return True

@@ -36,8 +36,20 @@ class Profile:
 
     def allowed_users(self, platform: str) -> list[str]:
         own = self.variable(f"{platform.upper()}_ALLOWED_USERS")
+        own = own or self._allowed_in_config(platform)
         written = f"{own},{self.variable('GATEWAY_ALLOWED_USERS')}"
         return sorted({user.strip() for user in written.split(",")} - {""})
+
+    def _allowed_in_config(self, platform: str) -> str:
+        listed = (
+            self.setting(platform, "allow_from")
+            or self.setting(platform, "allowed_users")
+            or self.setting("platforms", platform, "allow_from")
+            or self.setting("platforms", platform, "extra", "allow_from")
+        )
+        if isinstance(listed, list):
+            return ",".join(map(str, listed))
+        return str(listed or "")
 
     def admits_anybody(self, platform: str) -> bool:
         return (
