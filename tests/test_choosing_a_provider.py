@@ -49,7 +49,7 @@ def test_without_claude_the_api_is_recommended(world, programs):
     output = world.run("init", typed="\n")
     assert offered(output) == ["anthropic", "claude-cli", "openai", "none"]
     assert "your key (recommended)" in output and "(not found on PATH)" in output
-    assert provider(world) == "none" and "COUNTERSIGN_ANTHROPIC_API_KEY" in output
+    assert provider(world) == "none" and "init --provider anthropic`" in output
 
 
 def test_yes_chooses_no_model_and_says_what_that_costs(world, claude):
@@ -59,7 +59,7 @@ def test_yes_chooses_no_model_and_says_what_that_costs(world, claude):
         "fewer than one in ten" in output and "misses corrections and repeats" in output
     )
     assert (
-        "`provider: claude-cli`" in output
+        "`countersign init --provider claude-cli`" in output
         and "`countersign run reflector --since all`" in output
     )
 

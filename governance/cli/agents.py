@@ -36,12 +36,13 @@ def add(
 ) -> None:
     """Add an agent to fleet.yaml. It gets the rules that all agents share."""
     from governance.config.home import Home
-    from governance.roster import adding, change
+    from governance.roster import adding
 
     home = Home.from_environment()
+    app = None
     if home.fleet_file.exists():
-        change.require_main_node(open_home())
-    _carry_out(adding.plan(home, name, runtime, workspace, transcripts), yes)
+        app = open_home()
+    _carry_out(adding.plan(home, app, name, runtime, workspace, transcripts), yes)
 
 
 def rename(
@@ -83,9 +84,18 @@ def _carry_out(change: "Change", yes: bool) -> None:
     from governance.roster import aftermath
 
     show("\n".join(["This will:", *(f"- {step}" for step in change.steps)]))
-    if not yes and not typer.confirm("Go on?", default=False):
+    if not yes and not _is_confirmed():
         raise CountersignError("Nothing was changed.")
     lines = change.carry_out()
     countersign = open_home()
     countersign.wait_for(aftermath.start(countersign))
     show("\n".join([*lines, *aftermath.problems(countersign)]))
+
+
+def _is_confirmed() -> bool:
+    try:
+        return typer.confirm("Go on?", default=False)
+    except typer.Abort:  # Ctrl-C, or a script that cannot answer
+        raise CountersignError(
+            "\nNothing was changed. With --yes, it does not ask."
+        ) from None

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _AS_TICKED = ("", "y", "yes", "ok")
 _NONE = ("n", "no", "none", "0")
-_EXCEPT = re.compile(r"(?:all\s+)?(?:but|except|not|without)\s+")
+_EXCEPT = re.compile(r"(?P<all>all\s+)?(?:but|except|not|without)\s+")
 _RANGE = re.compile(r"(\d{1,4})[-–](\d{1,4})")
 
 
@@ -49,16 +49,23 @@ def chosen_by(answer: str, names: list[str], ticked: list[str]) -> list[str]:
     leaving_out = _EXCEPT.match(said)
     if leaving_out:
         said = said[leaving_out.end() :]
+        if leaving_out["all"]:
+            ticked = names
     added: set[str] = set()
     dropped: set[str] = set()
-    for word in re.split(r"[\s,;]+", re.sub(r"(?<=\d)\s+[-–]\s+(?=\d)", "-", said)):
-        if word in ("", "and"):
-            continue
+    for word in _words(said):
         if leaving_out or word.startswith("-"):
             dropped.update(_named_by(word.removeprefix("-"), names))
         else:
             added.update(_named_by(word, names))
-    return [name for name in names if name in (added or ticked) and name not in dropped]
+    chosen = (added or set(ticked)) - dropped
+    return [name for name in names if name in chosen]
+
+
+def _words(said: str) -> list[str]:
+    with_whole_ranges = re.sub(r"(?<=\d)\s+[-–]\s+(?=\d)", "-", said)  # as in "2 - 4"
+    words = re.findall(r"[^\s,;]+", with_whole_ranges)
+    return [word for word in words if word != "and"]
 
 
 def _named_by(word: str, names: list[str]) -> list[str]:

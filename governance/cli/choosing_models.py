@@ -65,6 +65,17 @@ def choose_models(home: "Home", provider: str, yes: bool) -> tuple["Models", int
     return models, asked
 
 
+def in_place_of(before: "Models", chosen: "Models") -> "Models":
+    """The names of one server's models mean nothing to another provider, so they go back to the defaults."""
+    from governance.config.fleet import Models
+
+    if before.provider in PROVIDERS and PROVIDERS[before.provider].needs_model_names:
+        return Models(
+            provider=chosen.provider, reflector=chosen.reflector, skeptic=chosen.skeptic
+        )
+    return chosen
+
+
 def _ask_for_provider() -> str:
     from governance.config.reading import did_you_mean
 
@@ -134,12 +145,10 @@ def _show_providers() -> None:
     show(_WITHOUT_A_MODEL)
 
 
-def show_how_to_choose_later(home: "Home") -> None:
+def show_how_to_choose_later() -> None:
     recommended = _recommended_provider()
     show(f"\n{_WITHOUT_A_MODEL}")
     show(
-        f"To choose a provider later, set `provider: {recommended}` (recommended) under `models` in {home.fleet_file}."
+        f"To choose a provider later, run `countersign init --provider {recommended}`."
     )
-    if key_setting := PROVIDERS[recommended].key_setting:
-        show(f"Put your key in {home.env_file}, as COUNTERSIGN_{key_setting}.")
     show("`countersign run reflector --since all` then rereads your history.")

@@ -45,7 +45,17 @@ def init(
 
     home = Home.from_environment()
     home.prepare()
-    asked = _write_fleet(home, choosing_models.named_provider(provider, yes), yes)
+    try:
+        _set_up(home, choosing_models.named_provider(provider, yes), yes)
+    except (typer.Abort, KeyboardInterrupt):
+        raise CountersignError(
+            "\nStopped before the end, where new agents are connected. "
+            "Run `countersign init` again to finish. With --yes, it asks nothing."
+        ) from None
+
+
+def _set_up(home: "Home", provider: str, yes: bool) -> None:
+    asked = _write_fleet(home, provider, yes)
     if not yes and not pairing.operator_ids(open_home()):
         asked += 1
         try:
@@ -56,7 +66,7 @@ def init(
     _offer_history(countersign, yes, may_ask=asked < _MOST_QUESTIONS)
     _connect(countersign)
     if countersign.fleet.models.provider == NO_PROVIDER:
-        choosing_models.show_how_to_choose_later(home)
+        choosing_models.show_how_to_choose_later()
     if countersign.health()["scheduler"] == "down":
         show("\nNext: `countersign up` keeps it all running.")
 
@@ -72,8 +82,9 @@ def _write_fleet(home: "Home", provider: str, yes: bool) -> int:
         show(f"Keeping your {home.fleet_file}. Agents are added on the main node.")
         return 0
     found, ticked = _find_agents(home, is_first)
+    _show_agents(found, ticked, is_first, yes)
     asked = 0
-    if ticked and not yes:
+    if found and not yes:
         ticked = choosing_agents.ask(list(found), ticked)
         asked += 1
 
@@ -83,7 +94,7 @@ def _write_fleet(home: "Home", provider: str, yes: bool) -> int:
         asked += count
     edit = adding.open_edit(home, models)
     if models and not is_first:
-        edit.set_models(models)
+        edit.set_models(choosing_models.in_place_of(edit.fleet.models, models))
     for name in ticked:
         edit.add(name, found[name])
     if ticked or models:
@@ -101,9 +112,9 @@ def _write_fleet(home: "Home", provider: str, yes: bool) -> int:
 
 
 def _find_agents(home: "Home", is_first: bool) -> "tuple[dict[str, Agent], list[str]]":
-    """Lists the agents that the fleet lacks. Returns them, and those that the operator has not left out before."""
+    """The agents that the fleet lacks, and the names of those that the operator has not left out before."""
     from governance.config.fleet import Fleet
-    from governance.hosts import discovery, registry
+    from governance.hosts import discovery
 
     left_out = []
     if is_first:
@@ -118,6 +129,14 @@ def _find_agents(home: "Home", is_first: bool) -> "tuple[dict[str, Agent], list[
         for name, agent in found.items()
         if discovery.identity(agent) not in left_out
     ]
+    return found, ticked
+
+
+def _show_agents(
+    found: "dict[str, Agent]", ticked: list[str], is_first: bool, yes: bool
+) -> None:
+    from governance.hosts import registry
+
     if ticked:
         noun = "agent" if is_first else "new agent"
         show(
@@ -129,13 +148,15 @@ def _find_agents(home: "Home", is_first: bool) -> "tuple[dict[str, Agent], list[
         show(
             f"Found no {registry.discoverable_titles()} agent. `countersign agent add` adds one of your own."
         )
-    elif found:
+    elif not found:
+        show("Found no new agent.")
+    elif yes:
         show(
-            f"Found no new agent. You left out {', '.join(found)}; `countersign agent add` adds one."
+            f"Found no new agent. You left out {', '.join(found)}. Run `countersign init` without --yes to take any."
         )
     else:
-        show("Found no new agent.")
-    return found, ticked
+        show("Found no new agent. You left these out, and may take any of them now.")
+        choosing_agents.show_list(found, ticked)
 
 
 def _offer_history(countersign: "Countersign", yes: bool, *, may_ask: bool) -> None:
@@ -195,7 +216,7 @@ def _connect(countersign: "Countersign") -> None:
             get_connections(countersign).change(name, operator().actor, connected=True)
         except (CountersignError, OSError) as error:
             warn(
-                f"{name} is not connected: {error}\nThen run `countersign connect {name}`."
+                f"{name} is not connected: {error}\nMend that, and run `countersign connect {name}`."
             )
         else:
             connected.setdefault(connector.after_connecting, []).append(name)
@@ -211,5 +232,5 @@ def _connect(countersign: "Countersign") -> None:
                 advice = advice.replace(" its ", " their ")
             show(f"Connected {', '.join(names)}. {advice}")
         show(
-            "Their sends and payments now wait for you, and are refused while `countersign up` does not run."
+            "A connected agent's sends and payments wait for you, and are refused while `countersign up` does not run."
         )

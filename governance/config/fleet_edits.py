@@ -97,16 +97,19 @@ class FleetEdit:
 
     def _accept(self, text: str, expected: dict[str, Agent]) -> None:
         by_hand = "Make this change in the file by hand. Nothing was changed."
+        shared = ConfigError(
+            f"{self.path} shares that entry with others, through an anchor. {by_hand}"
+        )
         try:
             fleet = parse_fleet(text, self.path)
         except (ConfigError, yaml.YAMLError) as error:
+            if "undefined alias" in str(error):
+                raise shared from None
             raise ConfigError(
                 f"The change would leave fleet.yaml wrong:\n{error}\n{by_hand}"
             ) from None
         if _settings(fleet.agents) != _settings(expected):
-            raise ConfigError(
-                f"{self.path} shares that entry with others, through an anchor. {by_hand}"
-            )
+            raise shared
         self._text = text
         self.fleet = fleet
 

@@ -13,6 +13,8 @@ import yaml
 from governance.config.yaml_document import KeyPath, field_name
 
 Value = str | Mapping[str, str]
+_TEXT_TAG = "tag:yaml.org,2002:str"
+_USUAL_INDENT = 2
 _PLAIN = re.compile(r"(?:\w|~/|/)[\w./-]*")
 
 
@@ -23,9 +25,22 @@ class _Entry:
     value: yaml.Node
 
 
+class _AsWritten(yaml.SafeLoader):
+    """Gives an alias its own place in the text. The usual loader gives it that of its anchor."""
+
+    def compose_node(
+        self, parent: yaml.Node | None, index: yaml.Node | int | None
+    ) -> yaml.Node:
+        if not self.check_event(yaml.AliasEvent):
+            return super().compose_node(parent, index)
+        alias = self.get_event()  # type: ignore[no-untyped-call]
+        return yaml.ScalarNode("alias", "", alias.start_mark, alias.end_mark)
+
+
 def scalar(text: str) -> str:
-    """The text as a YAML value, quoted if it needs to be."""
-    if _PLAIN.fullmatch(text) and text.lower() != "null":
+    """The text as a YAML value, quoted if any reader would take it for something else, as with `no` or `007`."""
+    tag = yaml.resolver.Resolver().resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
+    if _PLAIN.fullmatch(text) and tag == _TEXT_TAG and text.lower() != "null":
         return text
     return json.dumps(text, ensure_ascii=False)
 
@@ -48,7 +63,7 @@ def put(text: str, path: KeyPath, value: Value) -> str:
         return _replace(text, holder.value, "{" + _flow_entry(key, value) + "}")
     # It holds nothing yet: no value, `null` or `{}`.
     text = _cut(text, holder.value.start_mark.index, holder.value.end_mark.index)
-    lines = _block_entry(key, value, holder.key.start_mark.column + 2)
+    lines = _block_entry(key, value, holder.key.start_mark.column + _USUAL_INDENT)
     at = _end_of_line(text, holder.key.end_mark.index)
     return text[:at] + lines + text[at:]
 
@@ -97,7 +112,7 @@ def remove_item(text: str, path: KeyPath, name: str) -> str:
 
 
 def _root(text: str) -> yaml.MappingNode:
-    root = yaml.compose(text, Loader=yaml.SafeLoader)
+    root = yaml.compose(text, Loader=_AsWritten)
     assert isinstance(root, yaml.MappingNode)  # the caller has loaded it
     return root
 
@@ -140,14 +155,26 @@ def _append(text: str, mapping: yaml.MappingNode, key: str, value: Value) -> str
         at = last.value.end_mark.index
         return f"{text[:at]}, {_flow_entry(key, value)}{text[at:]}"
     at = _end_of(text, last)
-    return text[:at] + _block_entry(key, value, last.key.start_mark.column) + text[at:]
+    lines = _block_entry(key, value, last.key.start_mark.column, _indent_of(last))
+    return text[:at] + lines + text[at:]
 
 
-def _block_entry(key: str, value: Value, column: int) -> str:
+def _indent_of(entry: _Entry) -> int:
+    """How much deeper than its key the lines of its value are."""
+    value = entry.value
+    if not isinstance(value, yaml.MappingNode) or value.flow_style:
+        return _USUAL_INDENT
+    first_key: yaml.Node = value.value[0][0]
+    return first_key.start_mark.column - entry.key.start_mark.column
+
+
+def _block_entry(
+    key: str, value: Value, column: int, indent: int = _USUAL_INDENT
+) -> str:
     start = f"{' ' * column}{scalar(key)}:"
     if isinstance(value, str):
         return f"{start} {scalar(value)}\n"
-    inner = [_block_entry(name, item, column + 2) for name, item in value.items()]
+    inner = [_block_entry(name, item, column + indent) for name, item in value.items()]
     return f"{start}\n{''.join(inner)}"
 
 
@@ -157,21 +184,32 @@ def _flow_entry(key: str, value: Value) -> str:
 
 
 def _end_of(text: str, entry: _Entry) -> int:
-    """After the last line of an entry of a block. The marks of a block would take in the comments that follow it."""
+    """After the last line of an entry of a block. The marks of a block would take in all the comments that follow it.
+
+    Comments that are indented under the entry are its own, since one may be a setting that is switched off.
+    """
     written_until = entry.key.end_mark.index
     if getattr(entry.value, "flow_style", False):
         written_until = max(written_until, entry.value.end_mark.index)
     end = _end_of_line(text, written_until)
     position = end
+    is_past_own_comments = False
     for line in text[end:].splitlines(keepends=True):
         position += len(line)
         content = line.strip()
-        if not content or content.startswith("#"):
+        if not content:
             continue
         is_deeper = len(line) - len(line.lstrip()) > entry.key.start_mark.column
-        if not is_deeper and not content.startswith("- "):
+        if content.startswith("#"):
+            if not is_deeper:
+                is_past_own_comments = True
+            if not is_past_own_comments:
+                end = position
+        elif is_deeper or content.startswith("- "):
+            is_past_own_comments = False
+            end = position
+        else:
             break
-        end = position
     return end
 
 
@@ -181,11 +219,13 @@ def _end_of_line(text: str, index: int) -> int:
 
 def _replace(text: str, node: yaml.Node, written: str) -> str:
     start = node.start_mark.index
-    if start == node.end_mark.index:  # a key without a value
+    # A value of several lines, as after `>` or `|`, takes in its last line ends.
+    end = start + len(text[start : node.end_mark.index].rstrip())
+    if start == end:  # a key without a value
         written = " " + written
     elif getattr(node, "style", None) == '"' and _PLAIN.fullmatch(written):
         written = f'"{written}"'
-    return text[:start] + written + text[node.end_mark.index :]
+    return text[:start] + written + text[end:]
 
 
 def _cut(text: str, start: int, end: int) -> str:

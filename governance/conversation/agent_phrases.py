@@ -2,7 +2,8 @@
 
 from governance.app import App
 from governance.extension.phrases import AGENT
-from governance.ledger import outbox
+from governance.ledger import known_agents, outbox
+from governance.ledger.database import Tx
 from governance.ledger.outbox import Button
 from governance.review import offers
 from governance.review.requests import Request
@@ -19,6 +20,15 @@ def agent_in(app: App, name: str) -> str:
     if name in agents:
         return name
     return agents[0]
+
+
+def present_or_removed_agent(app: App, tx: Tx, name: str) -> str:
+    """As `agent_in`, for a question about the past."""
+    if name.lower() not in map(str.lower, app.fleet.agents):
+        for known, agent in known_agents.stored(tx).items():
+            if agent.is_removed and known.lower() == name.lower():
+                return known
+    return agent_in(app, name)
 
 
 def button(request: Request, label: str, phrase: str) -> Button:

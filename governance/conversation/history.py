@@ -8,7 +8,7 @@ from typing import Any
 from governance.app import App
 from governance.config.local_time import day_and_month, day_of, iso, local
 from governance.conversation import agent_phrases, events, spending
-from governance.conversation.agent_phrases import THEN_AGENT, agent_in
+from governance.conversation.agent_phrases import THEN_AGENT, present_or_removed_agent
 from governance.conversation.events import Event
 from governance.extension.feature import Features
 from governance.extension.phrases import END, SHOW, Phrase
@@ -47,7 +47,7 @@ def show_history(features: Features, app: App, request: Request) -> None:
 
 
 def as_json(features: Features, app: App, tx: Tx, name: str) -> dict[str, Any]:
-    agent = agent_in(app, name)
+    agent = present_or_removed_agent(app, tx, name)
     listed = []
     for event in _recent(features, app, tx, agent):
         listed.append(
@@ -62,7 +62,7 @@ def as_json(features: Features, app: App, tx: Tx, name: str) -> dict[str, Any]:
                 "by": event.by,
             }
         )
-    paid = spending.this_month(features, app, tx, app.agents_named(agent))
+    paid = spending.this_month(features, app, tx, agent)
     return {"events": listed, "paid_this_month": list(map(spending.as_json, paid))}
 
 
@@ -78,14 +78,13 @@ class _History:
         self._app = app
         self._request = request
         self._tx = request.tx
-        self._agent = agent_in(app, request.intent.text)
+        self._agent = present_or_removed_agent(app, self._tx, request.intent.text)
         self._before_id = request.intent.listing_id
         self._search = Search(app.fleet.agents, self._agent, before_id=self._before_id)
         self._total = self._search.count(self._tx)
         self._paid = []
         if not self._before_id:
-            agents = app.agents_named(self._agent)
-            self._paid = spending.this_month(features, app, self._tx, agents)
+            self._paid = spending.this_month(features, app, self._tx, self._agent)
 
     def in_full(self) -> Message:
         shown = _recent(self._features, self._app, self._tx, self._agent)

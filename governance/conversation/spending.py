@@ -5,6 +5,7 @@ from typing import Any
 
 from governance.app import App
 from governance.config.local_time import local, month_start
+from governance.conversation.agent_phrases import present_or_removed_agent
 from governance.extension.feature import Features
 from governance.extension.phrases import END, FOR_AGENT, SHOW, Phrase
 from governance.extension.reports import Spending
@@ -25,8 +26,8 @@ def phrases(features: Features) -> list[Phrase]:
 
 
 def show_paid(features: Features, app: App, request: Request) -> None:
-    agents = app.agents_named(request.intent.text)
-    found = this_month(features, app, request.tx, agents)
+    agent = present_or_removed_agent(app, request.tx, request.intent.text)
+    found = this_month(features, app, request.tx, agent)
     month = month_name(app, request.tx)
     if not found:
         request.reply(f"Nothing was paid in {month}.")
@@ -34,9 +35,7 @@ def show_paid(features: Features, app: App, request: Request) -> None:
     request.reply("\n".join([f"Countersign · paid in {month}", *map(line, found)]))
 
 
-def this_month(
-    features: Features, app: App, tx: Tx, agents: list[str] | None = None
-) -> list[Spending]:
+def this_month(features: Features, app: App, tx: Tx, agent: str = "") -> list[Spending]:
     since = month_start(app.fleet.schedule, tx.now)
     found = []
     for feature in features:
@@ -44,7 +43,7 @@ def this_month(
             found += [
                 spending
                 for spending in source(tx, since)
-                if agents is None or spending.agent in agents
+                if not agent or spending.agent == agent
             ]
     return sorted(found, key=lambda spending: (-spending.payments, spending.agent))
 

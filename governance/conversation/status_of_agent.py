@@ -19,7 +19,7 @@ def lines(
     features: Features, app: App, tx: Tx, operator: Operator, agent: str
 ) -> list[StatusLine]:
     found = _waiting(features, app, tx, agent)
-    paid = spending.this_month(features, app, tx, [agent])
+    paid = spending.this_month(features, app, tx, agent)
     amounts = "; ".join(map(spending.amounts, paid)) or "nothing"
     month = spending.month_name(app, tx)
     found.append(StatusLine(f"Paid in {month}: {amounts}.", order=25))
@@ -31,7 +31,7 @@ def lines(
 
 def as_json(features: Features, app: App, tx: Tx, agent: str) -> dict[str, Any]:
     own = [opened for opened in incidents.open_incidents(tx) if opened.agent == agent]
-    paid = spending.this_month(features, app, tx, [agent])
+    paid = spending.this_month(features, app, tx, agent)
     waiting = proposals.find(tx, "pending", agents=[agent])
     return {
         "agent": agent,

@@ -6,29 +6,32 @@ from pathlib import Path
 
 from governance.config.fleet import Agent, Fleet
 from governance.config.starter import name_agents
-from governance.errors import ConfigError
 from governance.hosts import registry
 from governance.hosts.repository import project_of
 from governance.ledger import key_values, known_agents
 from governance.ledger.database import Ledger, Tx
+from governance.ledger.known_agents import KnownAgent
 
 _LEFT_OUT = "agents_left_out"
 
 
 def new_agents(fleet: Fleet, ledger: Ledger | None = None) -> dict[str, Agent]:
-    """By a name that the fleet does not use, and has never used."""
-    taken = set(fleet.agents)
+    """A removed agent has its old name, so that it gets its history back. Any other has a name that was never used."""
+    known = {}
     if ledger:
         with ledger.read() as tx:
-            taken.update(known_agents.stored(tx))
+            known = known_agents.stored(tx)
     found = [
         (name, agent)
         for name, agent in registry.discover()
-        if not _is_general_folder(agent.workspace) and not _is_covered(fleet, agent)
+        if not is_general_folder(agent.workspace) and not _is_covered(fleet, agent)
     ]
     new: dict[str, Agent] = {}
-    for name, agent in name_agents(found, taken).items():
-        if _can_join(with_agents(fleet, new | {name: agent})):
+    for fresh_name, agent in name_agents(found, {*fleet.agents, *known}).items():
+        name = (
+            _name_when_removed(agent, known, taken=[*fleet.agents, *new]) or fresh_name
+        )
+        if not registry.shared_claim(with_agents(fleet, new | {name: agent})):
             new[name] = agent
     return new
 
@@ -60,7 +63,7 @@ def leave_out(tx: Tx, *agents: Agent) -> None:
     key_values.put(tx, _LEFT_OUT, sorted({*left_out(tx), *map(identity, agents)}))
 
 
-def _is_general_folder(folder: Path) -> bool:
+def is_general_folder(folder: Path) -> bool:
     """People start a host in such a folder for odd jobs. Rules there would reach every project below it."""
     real = folder.resolve()
     is_temporary = real in (
@@ -68,6 +71,22 @@ def _is_general_folder(folder: Path) -> bool:
         Path("/tmp").resolve(),
     )
     return is_temporary or Path.home().resolve().is_relative_to(real)
+
+
+def _name_when_removed(
+    agent: Agent, known: dict[str, KnownAgent], taken: list[str]
+) -> str | None:
+    in_use = {name.lower() for name in taken}
+    for name, earlier in known.items():
+        if not earlier.is_removed or name.lower() in in_use:
+            continue
+        is_same_place = (earlier.workspace, earlier.transcripts) == (
+            str(agent.workspace),
+            str(agent.transcripts or ""),
+        )
+        if is_same_place and earlier.runtime == agent.runtime:
+            return name
+    return None
 
 
 def _is_covered(fleet: Fleet, found: Agent) -> bool:
@@ -82,11 +101,3 @@ def _is_covered(fleet: Fleet, found: Agent) -> bool:
         and project_of(agent.workspace).resolve() == found.workspace.resolve()
         for agent in fleet.local.agents.values()
     )
-
-
-def _can_join(fleet: Fleet) -> bool:
-    try:
-        registry.check_claims(fleet, Path())
-    except ConfigError:
-        return False
-    return True

@@ -135,6 +135,16 @@ def unclaimed(fleet: Fleet, origins: Origins) -> list[str]:
 
 def check_claims(fleet: Fleet, fleet_file: Path) -> None:
     """Refuse a fleet in which two agents would read the same transcripts."""
+    if shared := shared_claim(fleet):
+        folder, first, second = shared
+        raise ConfigError(
+            f"{fleet_file}: agents.{second}.transcripts: {folder} is claimed twice, by {first} and "
+            f"by {second}. Give each agent a transcript folder of its own."
+        )
+
+
+def shared_claim(fleet: Fleet) -> tuple[Path, str, str] | None:
+    """Transcripts that two agents would both read, and the names of the two."""
     claims: list[tuple[str, Path, Path | None]] = []
     for name, agent in fleet.local.agents.items():
         folder, part = host_of(agent).claim(agent)
@@ -149,11 +159,9 @@ def check_claims(fleet: Fleet, fleet_file: Path) -> None:
                 part and other_part and part != other_part and folder == other_folder
             )
             if overlap and not take_different_parts:
-                raise ConfigError(
-                    f"{fleet_file}: agents.{name}.transcripts: {folder} is claimed twice, by {other} and "
-                    f"by {name}. Give each agent a transcript folder of its own."
-                )
+                return folder, other, name
         claims.append((name, folder, part))
+    return None
 
 
 def _agents_of(fleet: Fleet, host: Host) -> dict[str, Agent]:

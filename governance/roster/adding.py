@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from governance.app import App
 from governance.config.fleet import Agent, Models
 from governance.config.fleet_edits import FleetEdit
 from governance.config.home import Home
@@ -13,7 +14,7 @@ from governance.config.reading import cause
 from governance.config.starter import first_fleet_text
 from governance.errors import CountersignError
 from governance.hosts import registry
-from governance.roster import change
+from governance.roster import change, missing
 from governance.roster.change import Change
 from governance.text.paths import short_path
 
@@ -27,18 +28,38 @@ def open_edit(home: Home, models: Models | None = None) -> FleetEdit:
 
 
 def plan(
-    home: Home, name: str, runtime: str, workspace: Path, transcripts: Path | None
+    home: Home,
+    app: App | None,
+    name: str,
+    runtime: str,
+    workspace: Path,
+    transcripts: Path | None,
 ) -> Change:
+    """There is no `app` in a home that has no fleet.yaml yet."""
+    if app:
+        change.require_main_node(app)
     edit = open_edit(home)
     change.check_new_name(name, list(edit.fleet.agents))
     agent = _agent(runtime, workspace, transcripts)
     edit.add(name, agent)
-    registry.check_claims(edit.fleet, home.fleet_file)
+    change.check_transcripts(
+        edit.fleet, f"Give {name} a --workspace or --transcripts of its own."
+    )
     where = short_path(str(agent.workspace))
     steps = [
-        f"add {name}, a {agent.runtime} agent that works in {where}, to fleet.yaml"
+        f"add {name} to fleet.yaml: it runs on {agent.runtime}, and works in {where}",
+        *change.warnings_about(agent.workspace),
     ]
+    if app and _has_history(app, name):
+        steps.append(
+            f"give it the rules, memories and history of the earlier agent called {name}"
+        )
     return Change(steps, partial(_add, edit, name))
+
+
+def _has_history(app: App, name: str) -> bool:
+    with app.ledger.read() as tx:
+        return name in missing.names_with_data(app, tx)
 
 
 def _agent(runtime: str, workspace: Path, transcripts: Path | None) -> Agent:
@@ -53,10 +74,7 @@ def _agent(runtime: str, workspace: Path, transcripts: Path | None) -> Agent:
     except ValidationError as invalid:
         error = invalid.errors()[0]
         raise CountersignError(f"--{error['loc'][0]}: {cause(error)}") from None
-    if agent.transcripts:
-        return agent
-    host = registry.host_of(agent)
-    if host.needs_transcripts:
+    if not agent.transcripts and registry.host_of(agent).needs_transcripts:
         raise CountersignError(
             f"A {agent.runtime} agent needs --transcripts, the folder of its transcripts."
         )

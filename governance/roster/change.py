@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from governance.app import App
+from governance.config.fleet import Fleet
 from governance.config.fleet_edits import FleetEdit
 from governance.config.values import agent_name
 from governance.errors import CountersignError
 from governance.history import files
+from governance.hosts import discovery, registry
 from governance.ledger import jobs
 from governance.ledger.database import Tx
+from governance.text.paths import short_path
 
 _WAIT_SECONDS = 60
 _RESERVED_NAMES = ("all",)  # as in "teach all: …"
@@ -34,6 +37,16 @@ def require_main_node(app: App) -> None:
         )
 
 
+def agent_named(app: App, name: str) -> str:
+    """As fleet.yaml spells it."""
+    found = app.agents_named(name)
+    if not found:
+        raise CountersignError("Name an agent.")
+    if name in found:  # two names may differ only in letter case
+        return name
+    return found[0]
+
+
 def check_new_name(name: str, taken: list[str]) -> None:
     try:
         agent_name(name)
@@ -51,6 +64,24 @@ def existing_folder(written: Path, what: str) -> Path:
     if not folder.is_dir():
         raise CountersignError(f"{what} {folder} is not a folder. Nothing was changed.")
     return folder
+
+
+def check_transcripts(fleet: Fleet, advice: str) -> None:
+    if shared := registry.shared_claim(fleet):
+        folder, first, second = shared
+        raise CountersignError(
+            f"The transcripts in {short_path(str(folder))} would be claimed twice, by {first} and by {second}. "
+            f"{advice} Nothing was changed."
+        )
+
+
+def warnings_about(workspace: Path) -> list[str]:
+    """Steps for the plan, if rules in this folder would reach further than the operator may expect."""
+    if discovery.is_general_folder(workspace):
+        return [
+            f"write its rules in {workspace}, where every project below may load them"
+        ]
+    return []
 
 
 def save(edit: FleetEdit) -> None:

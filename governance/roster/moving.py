@@ -1,5 +1,6 @@
 """Gives an agent another workspace. Its rules, skills and hooks follow. The operator's own files are not moved."""
 
+import os
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from governance.hosts import discovery, registry
 from governance.learning import lessons
 from governance.learning.rule_files import RuleFiles, real
 from governance.learning.rulebook import Rulebook
+from governance.learning.services import get_ingester
 from governance.ledger import audit, key_values
 from governance.ledger.database import Tx
 from governance.patrol import changes
@@ -25,7 +27,7 @@ from governance.text.paths import short_path
 
 def plan(app: App, name: str, folder: Path, actor: str) -> Change:
     change.require_main_node(app)
-    (name,) = app.agents_named(name or "?") or []
+    name = change.agent_named(app, name)
     if not app.fleet.is_here(name):
         raise CountersignError(
             f"{name} runs on node {app.fleet.node_of(name)}. Set its workspace in fleet.yaml, "
@@ -33,20 +35,26 @@ def plan(app: App, name: str, folder: Path, actor: str) -> Change:
         )
     agent = app.fleet.agents[name]
     folder = change.existing_folder(folder, "Make or move the folder first:")
-    if folder == agent.workspace:
-        raise CountersignError(f"{name} works in {folder} already.")
-    folders = {"workspace": folder} | _transcripts_after(agent, folder)
+    if not os.access(folder, os.W_OK):
+        raise CountersignError(
+            f"{folder} is read-only, so its rules cannot go there. Nothing was changed."
+        )
     edit = FleetEdit(app.home.fleet_file)
-    edit.set_folders(name, folders)
-    registry.check_claims(edit.fleet, edit.path)
-
-    steps = [
-        f"set its {key} to {short_path(str(path))} in fleet.yaml"
-        for key, path in folders.items()
-    ]
-    steps.append(
-        f"take its rules and skills out of {short_path(str(agent.workspace))}, and write them there"
-    )
+    where = short_path(str(folder))
+    if folder == agent.workspace:  # set by hand, or by a move that was cut short
+        steps = [f"bring its rules and skills to {where}, which fleet.yaml has already"]
+    else:
+        folders = {"workspace": folder} | _transcripts_after(agent, folder)
+        edit.set_folders(name, folders)
+        change.check_transcripts(edit.fleet, "Pick another folder.")
+        steps = [
+            f"set its {key} to {short_path(str(path))} in fleet.yaml"
+            for key, path in folders.items()
+        ]
+        steps.append(
+            f"move its rules and skills from {short_path(str(agent.workspace))} to {where}"
+        )
+    steps += change.warnings_about(folder)
     connections = Connections(app.home, app.settings, edit.fleet, app.ledger)
     if connections.is_connected(name):
         connections.preview(name, connected=True)  # refuses a file that cannot be used
@@ -72,11 +80,14 @@ def _move(
 ) -> list[str]:
     before = app.fleet.agents[name]
     after = edit.fleet.agents[name]
-    with change.between_jobs(app, name) as tx:
-        _follow_in_ledger(tx, name, before, after)
-        detail = {"agent": name, "change": f"It worked in {before.workspace}."}
-        audit.record(tx, "agent.moved", f"agent:{name}", actor, **detail)
-        change.save(edit)
+    if before.workspace != after.workspace:
+        # Most hosts file transcripts by workspace, so the old ones are not read again.
+        get_ingester(app).sweep(name)
+        with change.between_jobs(app, name) as tx:
+            _follow_in_ledger(tx, name, before, after)
+            detail = {"agent": name, "change": f"It worked in {before.workspace}."}
+            audit.record(tx, "agent.moved", f"agent:{name}", actor, **detail)
+            change.save(edit)
 
     history = History(app.home)
     rule_files = RuleFiles(edit.fleet, app.ledger)
@@ -84,10 +95,16 @@ def _move(
     lines = [f"Moved {name} to {short_path(str(after.workspace))}."]
     lines += rulebook.leave_old_files(name)
     lines += SkillInstaller(app.ledger, edit.fleet, history).follow(name)
-    if connections.is_connected(name):
-        connections.change(name, actor, connected=True)
-        lines.append(registry.connector_of(after.runtime).after_connecting)
-    rulebook.reconcile()  # only now, since a host may load its rules through what was just connected
+    try:
+        if connections.is_connected(name):
+            connections.change(name, actor, connected=True)
+            lines.append(registry.connector_of(after.runtime).after_connecting)
+    except (CountersignError, OSError) as error:
+        lines.append(f"It is not connected there yet: {error}")
+        lines.append("Mend that, and run the same command again.")
+        raise CountersignError("\n".join(lines)) from None
+    finally:
+        rulebook.reconcile()  # only now, since a host may load its rules through what was just connected
     if elsewhere := _hosts_own_workspace(after):
         lines.append(
             f"Its host still has {short_path(str(elsewhere))} as its workspace. Change it there too."

@@ -28,7 +28,7 @@ def plan(app: App, name: str, actor: str) -> Change:
     edit = FleetEdit(app.home.fleet_file)
     steps = []
     if not was_taken_out_by_hand:
-        (name,) = app.agents_named(name or "?") or []
+        name = change.agent_named(app, name)
         edit.remove(name)
         steps.append(f"take {name} out of fleet.yaml")
 
@@ -42,6 +42,9 @@ def plan(app: App, name: str, actor: str) -> Change:
     with app.ledger.read() as tx:
         waiting = [proposal.id for proposal in _waiting(tx, name)]
         rules = len(reports.rules_of(tx, name))
+        is_frozen = freezes.is_frozen(tx, name)
+    if is_frozen:
+        steps.append("end its freeze, so that its tool calls run again")
     if waiting:
         steps.append(f"close what still waits: {clip(', '.join(waiting), 200)}")
     kept = "keep its history and memories"
@@ -81,9 +84,10 @@ def _remove(app: App, edit: FleetEdit, name: str, actor: str) -> list[str]:
     if connections.is_connected(name):
         try:
             connections.change(name, actor, connected=False)
-        except CountersignError as error:
+        except (CountersignError, OSError) as error:
             raise CountersignError(
-                f"{lines[0]}\nIts hooks are still installed: {error}\nThen run `countersign disconnect {name}`."
+                f"{lines[0]}\nIts hooks are still installed: {error}\n"
+                f"Mend that, and run `countersign disconnect {name}`."
             ) from None
         lines.append("Restart its host, so that it drops the hooks.")
     node = app.fleet.node_of(name)

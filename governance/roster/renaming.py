@@ -20,12 +20,13 @@ def plan(app: App, old: str, new: str, actor: str) -> Change:
     with app.ledger.read() as tx:
         with_data = missing.names_with_data(app, tx)
         known = known_agents.stored(tx)
+        successors = {gone.name: gone.successor for gone in missing.find(app, tx)}
     edit = FleetEdit(app.home.fleet_file)
     steps = []
     if old not in app.fleet.agents and (old in with_data or old in known):
-        _require_successor(app, old, new, known.get(old))
+        _require_successor(app, old, new, known.get(old), successors.get(old))
     else:
-        (old,) = app.agents_named(old or "?") or []
+        old = change.agent_named(app, old)
         if new == old:
             raise CountersignError(f"It is called {old} already.")
         change.check_new_name(new, [name for name in app.fleet.agents if name != old])
@@ -46,13 +47,27 @@ def plan(app: App, old: str, new: str, actor: str) -> Change:
 
 
 def _require_successor(
-    app: App, old: str, new: str, known: known_agents.KnownAgent | None
+    app: App,
+    old: str,
+    new: str,
+    known: known_agents.KnownAgent | None,
+    successor: str | None,
 ) -> None:
+    """Two histories that have been mixed cannot be parted again, so `new` must be the same agent."""
     if known and known.renamed_to and known.renamed_to != new:
         raise CountersignError(f"{old} is called {known.renamed_to} now.")
     if new not in app.fleet.agents:
         raise CountersignError(
             f"Neither {old} nor {new} is in fleet.yaml.{did_you_mean(new, app.fleet.agents)}"
+        )
+    if known and known.is_removed:
+        raise CountersignError(
+            f"{old} was removed, and its history would mix with that of {new}. Nothing was changed."
+        )
+    if successor and successor != new:
+        raise CountersignError(
+            f"{old} seems to be called {successor} now, not {new}. "
+            f"Run `countersign agent rename {old} {successor}`."
         )
 
 
@@ -69,7 +84,13 @@ def _rename(app: App, edit: FleetEdit, old: str, new: str, actor: str) -> list[s
         follow_in_home(app, tx, old, new)
     lines = [f"Renamed {old} to {new}. Its tokens still work."]
     if connections.is_connected(old):
-        connections.rename(old, new)
+        try:
+            connections.rename(old, new)
+        except (CountersignError, OSError) as error:
+            raise CountersignError(
+                f"{lines[0]}\nIts hooks still have the old name: {error}\n"
+                f"Mend that, and run `countersign agent rename {old} {new}` again."
+            ) from None
         lines.append("Its hooks have the new name, and running sessions stay gated.")
     elif not edit.fleet.is_here(new):
         lines.append("Its node changes its hooks within a minute.")

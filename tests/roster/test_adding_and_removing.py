@@ -4,8 +4,11 @@ import shutil
 
 import pytest
 
+from governance.connect.connections import Connections
+from governance.errors import CountersignError
 from tests.hooks.hosts import EMAIL, Host
 from tests.roster.lived_in import RULE, live
+from tests.roster.test_init import work_in
 
 
 def add(world, name, *options, runtime="codex", typed=""):
@@ -51,6 +54,7 @@ def test_a_linked_fleet_file_stays_a_link(world):
 
 def test_removing_says_what_it_does_and_keeps_the_history(world, scout):
     live(world, scout)
+    assert "With --yes" in world.attempt("agent", "remove", "scout").err
     refused = world.attempt("agent", "remove", "scout", typed="\n")
     assert "D1" in refused.out and "leave 2 rules in its files" in refused.out
     assert refused.code == 1 and scout.state("D2") == "pending"
@@ -61,10 +65,15 @@ def test_removing_says_what_it_does_and_keeps_the_history(world, scout):
     assert world.json("why", "D1")[0]["state"] == "undone"
     assert "its agent was removed" in world.run("show", "D2")
     assert RULE in world.run("why", "L1") and "agent removed" in world.run("history")
+    assert "D1" in world.run("history", "Scout")
+    assert "D1" in [each["id"] for each in world.json("history", "scout")["events"]]
+    assert "There is no agent scoot" in world.attempt("history", "scoot").err
     world.run("run", "patrol")
     assert world.json("incidents") == []
 
-    add(world, "scout", "--transcripts", str(world.logs()), "--yes", runtime="generic")
+    logs = ("--transcripts", str(world.logs()))
+    added = add(world, "scout", *logs, "--yes", runtime="generic")
+    assert "history of the earlier agent called scout" in added.out
     assert [rule["id"] for rule in world.json("rules")] == ["L1", "L3"]
     assert scout.http.get("/v1/proposals/D2").status_code == 401
 
@@ -120,6 +129,7 @@ def test_transcripts_in_the_workspace_move_with_it_and_teach_nothing_twice(world
     assert world.open().fleet.agents["scout"].transcripts == world.root / "moved/logs"
     world.run("run", "reflector")
     assert len(world.json("pending")[0]["evidence"]) == 1
+    assert world.json("incidents") == []
     result = world.attempt("agent", "move", "scout", "/no/such", "--yes")
     assert "Make or move the folder first" in result.err
 
@@ -137,3 +147,43 @@ def test_connect_all_asks_once_and_one_fault_stops_no_other(world, api):
     for name, runtime in (("desk", "claude-code"), ("clerk", "codex")):
         assert not Host(world, runtime, name).call(*EMAIL).runs
     assert world.attempt("connect").code == 2
+
+
+def test_what_was_said_just_before_a_move_is_learned(world):
+    work_in(world, world.root / "shop")
+    add(world, "shop", "--yes", runtime="claude-code")
+    shutil.move(world.root / "shop", world.root / "store")
+    world.run("agent", "move", "shop", str(world.root / "store"), "--yes")
+    world.run("run", "reflector")
+    assert world.pending() == ["Never deploy shop on Fridays."]
+
+
+def test_a_move_that_fails_halfway_says_so_and_is_completed(
+    world, claude, api, monkeypatch
+):
+    def refuse(*_, **__):
+        raise CountersignError("its settings are read-only")
+
+    claude.connect()
+    world.run("teach", "desk", RULE)
+    new = world.root / "new"
+    new.mkdir()
+    with monkeypatch.context() as broken:
+        broken.setattr(Connections, "change", refuse)
+        failed = world.attempt("agent", "move", "desk", str(new), "--yes")
+    assert failed.code == 1 and "Moved desk" in failed.err
+    assert "not connected there yet" in failed.err
+    assert RULE in (new / ".claude/rules/countersign.md").read_text()
+
+    world.run("agent", "move", "desk", str(new), "--yes")
+    moved = Host(world, claude.runtime)
+    moved.workspace = new
+    assert "Held as" in moved.call(*EMAIL).reason
+
+
+def test_the_plan_names_what_would_surprise(world):
+    at_home = ("--runtime", "codex", "--workspace", str(world.root))
+    assert "every project below" in world.attempt("agent", "add", "x", *at_home).out
+    assert "freeze" not in world.attempt("agent", "remove", "scout").out
+    world.run("freeze", "scout")
+    assert "end its freeze" in world.attempt("agent", "remove", "scout").out

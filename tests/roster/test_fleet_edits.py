@@ -135,7 +135,7 @@ def test_what_another_entry_depends_on_is_refused(edit_of):
 
     anchored = "agents:\n  a: &base\n    runtime: codex\n    workspace: /a\n  b:\n    <<: *base\n"
     edit = edit_of(anchored)
-    with pytest.raises(ConfigError, match="by hand"):
+    with pytest.raises(ConfigError, match=r"through an anchor.*by hand"):
         edit.remove("a")
     with pytest.raises(ConfigError, match="through an anchor"):
         edit.set_folders("a", {"workspace": Path("/c")})
@@ -143,3 +143,32 @@ def test_what_another_entry_depends_on_is_refused(edit_of):
     edit.set_folders("b", {"workspace": Path("/b")})
     edit.rename("a", "c")
     assert saved(edit).agents["c"].workspace == Path("/a")
+
+
+@pytest.mark.parametrize("written", [">-\n      /b", "|-\n      /b\n", "*shared"])
+def test_a_folder_is_set_however_it_is_written(edit_of, written):
+    edit = edit_of(
+        "agents:\n  a: {runtime: codex, workspace: &shared /a}\n"
+        f"  b:\n    workspace: {written}\n    runtime: opencode\n"
+    )
+    edit.set_folders("b", {"workspace": Path("/c")})
+    folders = [str(agent.workspace) for agent in saved(edit).agents.values()]
+    assert folders == ["/a", "/c"]
+
+
+def test_a_setting_that_is_switched_off_stays_with_its_agent(edit_of):
+    first = "agents:\n    a:\n        runtime: codex\n        workspace: /a\n        # auto_apply: true\n"
+    second = "    b:\n        runtime: codex\n        workspace: /b\n"
+    rest = "    # c:\n        # runtime: codex\n"
+    edit = edit_of(first + rest)
+    edit.add("b", Agent(runtime="codex", workspace=Path("/b")))
+    assert edit.content().decode() == first + second + rest
+    edit.remove("a")
+    assert edit.content().decode() == "agents:\n" + second + rest
+
+
+@pytest.mark.parametrize("name", ["no", "007", "1.5", "2026-01-01", "Null", "büro"])
+def test_any_reader_of_yaml_gets_the_name_as_text(edit_of, name):
+    edit = edit_of("agents:\n")
+    edit.add(name, NEW)
+    assert list(yaml.safe_load(edit.content())["agents"]) == [name]

@@ -4,8 +4,10 @@ import re
 from contextlib import closing
 
 import pytest
+import typer
 
 from governance.cli.choosing_agents import chosen_by
+from governance.config.fleet import Models
 from governance.connect import record
 from governance.errors import CountersignError
 from tests.fakes.model import KEY
@@ -36,6 +38,8 @@ def questions(world, monkeypatch):
 
     def answer(text, default=None, **_):
         asked.append(text)
+        if not asked.answers:
+            raise typer.Abort  # as at Ctrl-C, or at the end of input
         given = asked.answers.pop(0)
         return default if given == "" else given
 
@@ -106,10 +110,37 @@ def test_a_second_run_changes_only_what_is_new(world, questions):
 
 def test_a_run_that_was_cut_short_is_completed_by_the_next(world, questions):
     questions.answers = ["shop", "none"]
-    with pytest.raises(IndexError):
-        world.run("init")
-    questions.answers = ["", True]
+    stopped = world.attempt("init")
+    assert stopped.code == 1 and "`countersign init` again" in stopped.err
+    questions.answers = ["", "", True]
     assert "Connected shop." in world.run("init") and len(world.pending()) == 1
+
+
+def test_an_agent_that_was_left_out_can_be_taken_later(world, questions):
+    questions.answers = ["none", "none", ""]
+    world.run("init")
+    questions.answers = ["", ""]
+    assert "[ ]  3  shop" in world.run("init") and agents(world) == []
+    questions.answers = ["3", "", False]
+    assert "Connected shop." in world.run("init") and agents(world) == ["shop"]
+
+
+def test_a_removed_agent_comes_back_with_its_name_and_its_rules(world, questions):
+    questions.answers = ["shop", "none", "", False]
+    world.run("init")
+    world.run("agent", "rename", "shop", "store", "--yes")
+    world.run("teach", "store", "Never use emoji.")
+    world.run("agent", "remove", "store", "--yes")
+    questions.answers = ["store", "", False]
+    assert "Connected store." in world.run("init")
+    assert world.rule_file("store").read_text().count("Never use emoji.") == 1
+
+
+def test_another_provider_does_not_get_the_models_of_ones_own_server(world, questions):
+    questions.answers = ["none", "openai", "qwen3 http://localhost:11434/v1", ""]
+    world.run("init")
+    world.run("init", "--yes", "--provider", "claude-cli")
+    assert world.open().fleet.models == Models(provider="claude-cli")
 
 
 def test_a_wrong_token_is_asked_for_again_and_never_saved(
@@ -150,7 +181,8 @@ def test_a_new_agent_is_offered_once_in_the_digest(world, questions):
         ("1,4", "blog wiki"),
         ("2 - 4", "docs shop wiki"),
         ("Shop and 1.", "blog shop"),
-        ("all but docs", "blog shop"),
+        ("all but docs", "blog shop wiki"),
+        ("not docs", "blog shop"),
         ("-1 -2", "shop"),
     ],
 )

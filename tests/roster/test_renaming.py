@@ -9,6 +9,8 @@ import sqlalchemy as sa
 from governance.connect.connections import Connections
 from governance.ledger import jobs, schema
 from governance.roster import change
+from tests.evals.fleet import INVOICES, drafter, work
+from tests.gates.test_standing import TO, grant, news
 from tests.hooks.hosts import EMAIL, Host
 from tests.roster.lived_in import RULE, live, rename_by_hand
 
@@ -174,3 +176,54 @@ def test_it_waits_for_a_job_that_works_on_the_agent(world, monkeypatch):
     result = world.attempt("agent", "rename", "scout", "ranger", "--yes")
     assert "The job reflector is still running" in result.err
     assert list(world.open().fleet.agents) == ["scout"]
+
+
+def test_a_history_is_never_given_to_another_agent(world):
+    world.add_agent("clerk")
+    world.run("teach", "scout", RULE)
+    rename_by_hand(world, "scout", "ranger")
+    mistyped = world.attempt("agent", "rename", "scout", "clerk", "--yes")
+    assert "Run `countersign agent rename scout ranger`" in mistyped.err
+
+    world.run("agent", "rename", "scout", "ranger", "--yes")
+    world.run("agent", "remove", "ranger", "--yes")
+    turned_round = world.attempt("agent", "rename", "ranger", "clerk", "--yes")
+    assert "ranger was removed" in turned_round.err
+    assert world.json("why", "L1")[0]["agent"] == "ranger"
+
+
+def test_a_standing_approval_follows(world, scout):
+    grant(world, lambda: scout.draft(news(), TO))
+    world.run("agent", "rename", "scout", "ranger", "--yes")
+    assert "ranger" in world.run("standing")
+    assert scout.state(scout.draft(news(), TO)) == "approved"
+
+
+def test_a_skill_and_a_check_follow_a_rename_and_a_move(world, model, api):
+    model.drafter = drafter
+    world.add_agent("coder", "claude-code")
+    work(world, "a", INVOICES, "October")
+    work(world, "b", INVOICES, "November")
+    world.run("run", "harvester", "--agent", "coder")
+    world.run("show", "S1")
+    world.run("apply", "S1")
+    check = '{"commands": ["npm i"]}'
+    world.run("teach", "coder", "Never use npm.", "--check", check)
+    Host(world, "claude-code", "coder").connect()
+
+    world.run("agent", "rename", "coder", "builder", "--yes")
+    assert traces_of(world, "coder") == {
+        "agent.renamed",
+        "counter:token:coder",
+        "known_agents",
+        "token_origin:builder",
+    }
+    host = Host(world, "claude-code", "builder")
+    host.workspace = world.root / "new"
+    host.workspace.mkdir()
+    world.run("agent", "move", "builder", str(host.workspace), "--yes")
+    assert "Never use npm." in host.call("Bash", {"command": "npm i left-pad"}).reason
+    (skill,) = world.root.glob("*/.claude/skills/*/SKILL.md")
+    assert skill.is_relative_to(host.workspace)
+    world.run("undo", "S1")
+    assert not skill.exists()
