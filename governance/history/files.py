@@ -1,6 +1,7 @@
 """Replaces a file atomically while other programs, which take no lock of ours, may be writing it."""
 
 import codecs
+import errno
 import os
 import stat
 import time
@@ -90,6 +91,10 @@ def _replace(path: Path, before: bytes, after: bytes, edit: Edit) -> bool:
         return False
     finally:
         draft.unlink(missing_ok=True)
+
+
+def is_disk_full(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
 def is_hard_linked(path: Path) -> bool:

@@ -15,6 +15,7 @@ from governance.ledger.database import Ledger, Tx
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.outbox import Message
 from governance.review import proposals
+from governance.review.decisions import full_disk_notice
 from governance.review.proposals import Proposal
 from governance.review.requests import PHONE, Operator, Request
 from governance.text.normalise import plural
@@ -52,7 +53,9 @@ def queue_delay_notice(tx: Tx, job_id: int, chat_id: int, ids: list[str]) -> Non
     )
 
 
-def report(tx: Tx, fleet: Fleet, files: RuleFiles, job: Job) -> Receipt:
+def report(
+    tx: Tx, fleet: Fleet, files: RuleFiles, job: Job, waiting_for_room: list[str]
+) -> Receipt:
     """Tell whoever decided. The terminal reads it from the receipt."""
     if "ids" not in job.args:
         return {}
@@ -67,6 +70,8 @@ def report(tx: Tx, fleet: Fleet, files: RuleFiles, job: Job) -> Receipt:
         questions.append(_question(tx, files, operator, list(alike)))
     for lesson in decided:
         questions += _fleet_rule_questions(tx, fleet, files, operator, lesson)
+    if unwritten := [lesson.id for lesson in decided if lesson.id in waiting_for_room]:
+        questions.append(Message(full_disk_notice(unwritten)))
 
     sections = [
         _applied(tx, fleet, files, operator, decided),

@@ -69,7 +69,9 @@ def write_rules(app: App, job: Job) -> Receipt:
     repair.report(app.home, app.ledger)
     with app.ledger.write() as tx:
         check_files.publish(tx, app.home, app.fleet)
-        return receipt | decision_reports.report(tx, app.fleet, rule_files, job)
+        return receipt | decision_reports.report(
+            tx, app.fleet, rule_files, job, rulebook.waiting_for_room
+        )
 
 
 @JOBS.add(check_journal.JOB, on="each", schedule=Every(60), in_patrol=True)

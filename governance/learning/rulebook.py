@@ -80,6 +80,8 @@ class Rulebook:
         self._files = rule_files
         self._history = history
         self._is_here = fleet.is_here  # each node writes the files of its own agents
+        # the approved lessons that met a full disk
+        self.waiting_for_room: list[str] = []
 
     def reconcile(self) -> Receipt:
         self._files.publish()
@@ -139,7 +141,10 @@ class Rulebook:
             limits = self._files.limits(lesson.agent)
             self._write(lesson, lesson.agent, path, limits, replaced)
         except (CountersignError, OSError) as error:
-            self._return_to_pending(lesson, path, error)
+            if files.is_disk_full(error):  # that passes, so the approval stands
+                self.waiting_for_room.append(lesson.id)
+            else:
+                self._return_to_pending(lesson, path, error)
             return False
         return self._mark_done(lesson, path)
 
@@ -165,14 +170,7 @@ class Rulebook:
     ) -> None:
         obstacle = self._obstacle(path, error)
         with self._ledger.write() as tx:
-            proposals.move(
-                tx,
-                lesson,
-                "pending",
-                obstacle=obstacle,
-                decided_at=None,
-                decided_by=None,
-            )
+            proposals.return_to_pending(tx, lesson, obstacle)
             lessons.set_rule_to_retire(tx, lesson.id, None)
 
     def _obstacle(self, path: Path | None, error: Exception) -> dict[str, str]:

@@ -63,6 +63,7 @@ def add(
     key: str | None = None,
     parent: Job | None = None,
     attended: bool = False,
+    delay_seconds: float = 0,
 ) -> int:
     """Queue a job. With a `key` that some job has had, returns that job instead."""
     if key:
@@ -84,7 +85,7 @@ def add(
         state="queued",
         attempts=0,
         created_at=tx.now,
-        not_before=tx.now,
+        not_before=tx.now + delay_seconds,
     )
     return int(number)
 

@@ -21,6 +21,13 @@ def require_operator(request: Request, settings: Settings) -> None:
         raise CountersignError("You are not an operator of this bot.")
 
 
+def full_disk_notice(ids: list[str]) -> str:
+    return (
+        f"Your decision on {', '.join(ids)} is saved, but the disk is full. "
+        "Make room, and the files change within five minutes."
+    )
+
+
 def decide(kind: ProposalKind, request: Request, proposal: Proposal) -> None:
     """Apply the request's verb to one proposal."""
     verb = request.intent.verb

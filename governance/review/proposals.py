@@ -109,6 +109,13 @@ def move(
     return True
 
 
+def return_to_pending(
+    tx: Tx, proposal: Proposal, obstacle: dict[str, Any] | None = None
+) -> None:
+    """Takes back an approval that cannot be carried out."""
+    move(tx, proposal, "pending", obstacle=obstacle, decided_at=None, decided_by=None)
+
+
 def decide(tx: Tx, proposal: Proposal, state: str, actor: str, **changes: Any) -> bool:
     return move(
         tx, proposal, state, actor, decided_at=tx.now, decided_by=actor, **changes

@@ -7,11 +7,12 @@ from governance.extension.phrases import END, FOR_AGENT, SHOW, Phrases
 from governance.extension.retention import Pruning
 from governance.history.commits import History
 from governance.learning.services import get_ingester
-from governance.ledger import outbox
+from governance.ledger import jobs, outbox
 from governance.ledger.database import Tx
 from governance.ledger.jobs import Job, Receipt
 from governance.ledger.outbox import Message
 from governance.ledger.schema.evals import workflow as workflow_table
+from governance.review.decisions import full_disk_notice
 from governance.review.requests import Request
 from governance.skills import harvester, installer
 from governance.skills.kind import SkillKind
@@ -21,6 +22,7 @@ from governance.text.normalise import plural
 JOBS = Jobs()
 PHRASES = Phrases()
 _SUNDAYS = "* * 0"
+_RETRY_SECONDS = 300
 
 
 def _nodes_with_skills(app: App, tx: Tx, job: Job) -> set[str]:
@@ -42,14 +44,20 @@ def harvest(app: App, job: Job) -> Receipt:
 
 @JOBS.add(installer.JOB, on=_nodes_with_skills)
 def install_skills(app: App, job: Job) -> Receipt:
-    done, problems = installer.SkillInstaller(
+    outcome = installer.SkillInstaller(
         app.ledger, app.fleet, History(app.home)
     ).reconcile()
-    text = "\n".join([*done, *problems])
-    if text and job.args.get("chat_id"):
-        with app.ledger.write() as tx:
-            outbox.add(tx, Message(text), job.args["chat_id"], prompted=True)
-    return {"report": "\n".join(done), "questions": problems}
+    chat_id = job.args.get("chat_id")
+    problems = outcome.problems
+    if outcome.waiting_for_room and not job.args.get("is_retry"):
+        problems.append(full_disk_notice(outcome.waiting_for_room))
+    text = "\n".join([*outcome.done, *problems])
+    with app.ledger.write() as tx:
+        if outcome.waiting_for_room:
+            _try_again_later(tx, chat_id)
+        if text and chat_id:
+            outbox.add(tx, Message(text), chat_id, prompted=True)
+    return {"report": "\n".join(outcome.done), "questions": problems}
 
 
 @PHRASES.add(
@@ -62,6 +70,13 @@ def list_skills(app: App, request: Request) -> None:
     request.send(
         *SkillKind(app).list_alone(request, app.agents_named(request.intent.text))
     )
+
+
+def _try_again_later(tx: Tx, chat_id: int | None) -> None:
+    # One job does the work of every node, so the key keeps the retries from multiplying.
+    key = f"{installer.JOB}:retry:{int(tx.now // _RETRY_SECONDS)}"
+    args = {"chat_id": chat_id, "is_retry": True}
+    jobs.add(tx, installer.JOB, args=args, key=key, delay_seconds=_RETRY_SECONDS)
 
 
 def _harvest_report(agent: str, receipt: Receipt) -> str:

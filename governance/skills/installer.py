@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from governance.config.fleet import Fleet
@@ -21,48 +21,48 @@ from governance.skills.harvester import KIND
 JOB = "shelf"
 
 
+@dataclass(slots=True)
+class Outcome:
+    done: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    waiting_for_room: list[str] = field(default_factory=list)  # ids
+
+
 @dataclass(frozen=True, slots=True)
 class SkillInstaller:
     ledger: Ledger
     fleet: Fleet
     history: History
 
-    def reconcile(self) -> tuple[list[str], list[str]]:
-        """Returns what was done, and what could not be done."""
+    def reconcile(self) -> Outcome:
         with self.ledger.read() as tx:
             own = [skill for skill in waiting(tx) if self.fleet.is_here(skill.agent)]
             approved = [skill for skill in own if skill.state == "approved"]
             undone = [skill for skill in own if skill.state == "undone"]
             placed = [(skill, key_values.get(tx, _key(skill))) for skill in undone]
-        done = []
-        problems = []
+        outcome = Outcome()
         for skill, path in placed:
             try:
-                done.append(self._take_out(skill, Path(path)))
+                outcome.done.append(self._take_out(skill, Path(path)))
             except (CountersignError, OSError) as error:
-                problems.append(f"{skill.id} is still in {path}: {_cause(error)}.")
+                if files.is_disk_full(error):
+                    outcome.waiting_for_room.append(skill.id)
+                    continue
+                outcome.problems.append(
+                    f"{skill.id} is still in {path}: {_cause(error)}."
+                )
         for skill in approved:
             try:
-                done.append(self._install(skill))
+                outcome.done.append(self._install(skill))
             except (CountersignError, OSError) as error:
-                problems.append(
+                if files.is_disk_full(error):  # that passes, so the approval stands
+                    outcome.waiting_for_room.append(skill.id)
+                    continue
+                self._return_to_pending(skill, error)
+                outcome.problems.append(
                     f"{skill.id} is not installed: {_cause(error)}. Fix that, then apply it again."
                 )
-                with self.ledger.write() as tx:
-                    obstacle = {
-                        "kind": "unwritable",
-                        "path": "",
-                        "detail": _cause(error),
-                    }
-                    proposals.move(
-                        tx,
-                        skill,
-                        "pending",
-                        obstacle=obstacle,
-                        decided_at=None,
-                        decided_by=None,
-                    )
-        return done, problems
+        return outcome
 
     def follow(self, name: str) -> list[str]:
         """Moves the agent's skills to its present workspace. Returns what could not be done."""
@@ -122,6 +122,11 @@ class SkillInstaller:
             audit.record(tx, "skill.installed", skill.id, path=str(path), commit=commit)
             proposals.move(tx, skill, "done")
         return f"✅ Installed {skill.id} for {skill.agent}: {path}"
+
+    def _return_to_pending(self, skill: Proposal, error: Exception) -> None:
+        obstacle = {"kind": "unwritable", "path": "", "detail": _cause(error)}
+        with self.ledger.write() as tx:
+            proposals.return_to_pending(tx, skill, obstacle)
 
     def _take_out(self, skill: Proposal, path: Path) -> str:
         content = skill.payload["text"].encode()

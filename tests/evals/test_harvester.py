@@ -1,6 +1,9 @@
+import errno
+
 import pytest
 import yaml
 
+from governance.ledger import jobs, schema
 from governance.skills.drafting import valid_name
 from tests.evals.fleet import BACKUP, INVOICES, NOISE, RELEASE, drafter, work
 from tests.fakes.model import KEEP
@@ -120,6 +123,33 @@ def test_a_skill_is_versioned_undoable_kept_from_git_and_no_drift(world, invoice
     assert not invoices.parent.exists() and world.json("pending") == []
     world.run("revive", "S1")
     assert invoices.exists()
+
+
+def test_an_approval_outlasts_a_full_disk(world, invoices, monkeypatch):
+    def no_room(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def five_minutes_pass():
+        app = world.open()
+        with app.ledger.write() as tx:
+            [retry] = jobs.unfinished(tx, "shelf")
+            this = schema.job.update().where(schema.job.c.id == retry.id)
+            tx.change(this.values(not_before=tx.now, key=None))
+        assert app.runner.run(retry.id)
+        with app.ledger.read() as tx:
+            return jobs.get(tx, retry.id).receipt
+
+    harvest(world)
+    with monkeypatch.context() as full:
+        full.setattr("governance.history.files._write_durably", no_room)
+        assert "S1 is saved, but the disk is full" in world.attempt("apply", "S1").err
+        assert five_minutes_pass() == {"report": "", "questions": []}
+    assert world.pending() == [] and not invoices.exists()
+
+    assert "Installed S1" in five_minutes_pass()["report"]
+    assert CORRECTION in invoices.read_text()
+    with world.open().ledger.read() as tx:
+        assert not jobs.unfinished(tx, "shelf")
 
 
 def test_somebody_elses_skill_is_never_overwritten_or_removed(world, invoices):

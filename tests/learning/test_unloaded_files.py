@@ -61,7 +61,7 @@ def test_openclaw_opens_no_link(world, vault, link):
     assert doctor(world)["status"] == "ok"
 
 
-@pytest.mark.parametrize("runtime", ["codex", "generic"])
+@pytest.mark.parametrize("runtime", ["codex", "opencode", "generic"])
 @pytest.mark.parametrize("link", [os.symlink, os.link])
 def test_other_hosts_follow_a_link_which_stays(world, vault, runtime, link):
     world.add_agent("desk", runtime)
@@ -73,6 +73,15 @@ def test_other_hosts_follow_a_link_which_stays(world, vault, runtime, link):
     assert path.samefile(vault / "AGENTS.md")
     assert path.read_text() == "Be brief.\n"
     assert not list(world.root.rglob("*.countersign-tmp"))
+
+
+def test_claude_codes_file_may_be_a_hard_link(world, vault):
+    world.add_agent("desk", "claude-code")
+    path = world.root / "desk" / CLAUDE_FILE
+    path.parent.mkdir(parents=True)
+    os.link(vault / "AGENTS.md", path)
+    assert "Applied" in teach(world)
+    assert RULE in (vault / "AGENTS.md").read_text()
 
 
 def test_agents_that_share_a_hard_link_share_their_rules(world, vault):
