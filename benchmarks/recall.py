@@ -17,8 +17,8 @@ from benchmarks.stage import conclude
 
 TARGET = 0.74
 _LABELLED = [
-    Path(__file__).with_name(name)
-    for name in ("lessons.yaml", "notes.yaml", "indirect.yaml")
+    Path(__file__).with_name(f"{name}.yaml")
+    for name in ("lessons", "notes", "indirect", "developer", "florist")
 ]
 
 

@@ -1,5 +1,6 @@
 """Sentence embeddings from an ONNX model, on one thread and without torch."""
 
+import atexit
 import threading
 import time
 from collections.abc import Sequence
@@ -17,6 +18,9 @@ _LOADING_SECONDS = 5  # a hook waits eight for its answer
 _RETRY_SECONDS = 60
 IDLE_SECONDS = 30
 _LAST_LATIN_LETTER = "\u024f"
+# A process that ends while a thread is in the runtime's code aborts. So it waits for that, but for no download.
+_in_the_runtime = threading.Lock()
+atexit.register(_in_the_runtime.acquire, timeout=30)
 
 
 class EmbedderUnavailable(CountersignError):
@@ -26,19 +30,21 @@ class EmbedderUnavailable(CountersignError):
 class Embedder:
     def __init__(self, model: str) -> None:
         """`model` is a Hugging Face name, or a folder with tokenizer.json and model.onnx."""
-        import onnxruntime
-        from tokenizers import Tokenizer, Truncation
+        with _in_the_runtime:
+            import onnxruntime
+            from tokenizers import Tokenizer, Truncation
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.inter_op_num_threads = 1
         try:
-            tokenizer = Tokenizer.from_file(_fetch(model, "tokenizer.json"))
-            self._session = onnxruntime.InferenceSession(
-                _fetch(model, "onnx/model.onnx"),
-                options,
-                providers=["CPUExecutionProvider"],
-            )
+            tokenizer_file = _fetch(model, "tokenizer.json")
+            model_file = _fetch(model, "onnx/model.onnx")
+            with _in_the_runtime:
+                tokenizer = Tokenizer.from_file(tokenizer_file)
+                self._session = onnxruntime.InferenceSession(
+                    model_file, options, providers=["CPUExecutionProvider"]
+                )
         except Exception as error:
             # the hub client and the runtime share no narrower base
             reason = str(error).partition("\n")[0][:120]

@@ -79,6 +79,10 @@ class Query:
         mean_length = max(1, totals[_TERMS] / max(1, size))
         return cls(counts, weights, mean_length, whole, rarest)
 
+    def size_of(self, scope: str) -> int:
+        """How many live memories it holds."""
+        return self.counts[scope].get(_MEMORIES, 0)
+
     def candidates(self, tx: Tx, limit: int) -> list[int]:
         """The row numbers of likely matches. The rarest terms find them, and `score` then counts every term."""
         found: list[int] = []

@@ -21,6 +21,9 @@ from governance.stack.chroma import ChromaUnavailable, IndexDamaged, NoCollectio
 
 _DEPTH = 30
 _DEPTH_UNASKED = 120  # most of what is found may be too cold to inject
+# Chroma's graph can lose the way to one unusual memory among many that are alike, so scopes of these sizes are scanned
+# too. In a smaller one the graph drops no link, and a larger one takes too long.
+_SCANNED_SIZES = range(33, 1001)
 _REPAIR_SECONDS = 60
 _NUDGE_CHARS = 80
 _threads = ThreadPoolExecutor(40, "recall")
@@ -41,7 +44,7 @@ class _ScopeVectors:
 
     scope: str
     is_in_chroma: bool
-    waiting: dict[str, bytes]  # the vectors that are not there yet
+    to_scan: dict[str, bytes]  # those that Chroma does not have yet, or may miss
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,11 +152,11 @@ class Search:
             scope_vectors = []
             for scope in query.counts:
                 is_in_chroma = vectors.is_any_in_chroma(tx, self.model, scope)
-                scope_vectors.append(
-                    _ScopeVectors(
-                        scope, is_in_chroma, vectors.waiting(tx, self.model, scope)
-                    )
-                )
+                if query.size_of(scope) in _SCANNED_SIZES:
+                    to_scan = vectors.all_in(tx, self.model, scope)
+                else:
+                    to_scan = vectors.waiting(tx, self.model, scope)
+                scope_vectors.append(_ScopeVectors(scope, is_in_chroma, to_scan))
             return pool, scope_vectors
 
     def _by_meaning(
@@ -174,12 +177,12 @@ class Search:
         indexed = []
         problem = ""
         for stored in scope_vectors:
-            ids += vectors.nearest(stored.waiting, vector, depth)
+            ids += vectors.nearest(stored.to_scan, vector, depth)
             if stored.is_in_chroma:
                 indexed.append(
                     chroma.collection_name(stored.scope, _home_ids[self.ledger])
                 )
-            elif not stored.waiting:
+            elif not stored.to_scan:
                 problem = "some memories are still being indexed"
 
         try:

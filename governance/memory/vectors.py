@@ -26,6 +26,7 @@ _WAITING = Prepared(
     .where(*_OF_SCOPE, table.c.in_chroma == sa.false())
     .limit(sa.bindparam("most"))
 )
+_ALL = Prepared(sa.select(table.c.memory_id, table.c.vector).where(*_OF_SCOPE))
 _ANY_IN_CHROMA = Prepared(
     sa.select(table.c.memory_id)
     .where(*_OF_SCOPE, table.c.in_chroma == sa.true())
@@ -108,6 +109,10 @@ def waiting(
 ) -> dict[str, bytes]:
     """Those that Chroma does not have yet."""
     return dict(_WAITING.rows(tx, scope=scope, model=model, most=limit))
+
+
+def all_in(tx: Tx, model: str, scope: str) -> dict[str, bytes]:
+    return dict(_ALL.rows(tx, scope=scope, model=model))
 
 
 def nearest(packed: dict[str, bytes], vector: Vector, limit: int) -> list[str]:

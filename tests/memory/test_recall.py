@@ -93,6 +93,13 @@ def test_an_answer_is_found_by_the_question_before_it(world, indexed, scout):
     assert ids(scout, "courier for samples", neighbours=False) == ["M1"]
 
 
+def test_a_memory_that_chroma_misses_in_a_crowd_is_found(world, indexed, scout):
+    load(world, NOTES[0], *(f"Server {number} was rebooted." for number in range(60)))
+    # Which memory its graph loses is a matter of chance. To a search, that one is as good as gone.
+    collection(world, indexed, "agent:scout").delete(ids=["M1"])
+    assert ids(scout, "Where did I leave my vehicle?") == ["M1"]
+
+
 @pytest.mark.parametrize("chroma_is_up", [True, False])
 def test_other_scripts_are_found_by_keyword(world, chroma_url, scout, chroma_is_up):
     world.set(
