@@ -23,6 +23,7 @@ from governance.stack import process_monitor
 
 log = logging.getLogger("bot")
 LONG_POLL_SECONDS = 25
+UPDATES_AT_ONCE = 20
 OUTBOX_POLL_SECONDS = 0.25
 LONGEST_BACKOFF_SECONDS = 30
 LEDGER_RETRY_SECONDS = 2
@@ -92,7 +93,10 @@ class Service:
             try:
                 timeout = 0 if self._problem else LONG_POLL_SECONDS
                 batch = await self._bot.get_updates(
-                    offset, timeout=timeout, allowed_updates=updates.ALLOWED
+                    offset,
+                    limit=UPDATES_AT_ONCE,
+                    timeout=timeout,
+                    allowed_updates=updates.ALLOWED,
                 )
             except TelegramError as error:
                 failures += 1
@@ -107,6 +111,7 @@ class Service:
             failures = 0
             self._outages.note_poll(self._live.current())
             self._note_success()
+            await self._answer_a_backlog(len(batch))
             if not has_menu:
                 has_menu = True
                 with suppress(TelegramError):
@@ -114,6 +119,12 @@ class Service:
             if not batch:
                 # a server that does not hold the request must not make us spin
                 await asyncio.sleep(0.05)
+
+    async def _answer_a_backlog(self, heard: int) -> None:
+        """Sends about as much as was heard, or only one answer would go out for each batch."""
+        for _ in range(heard - 1):
+            if await self._step_in_turn() != 0:
+                return
 
     def _menu(self) -> list[tuple[str, str]]:
         phrases = self._live.current().features.phrases()

@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from governance.config.home import Home
 from governance.config.logs import start_logging
@@ -25,7 +26,7 @@ _RELOAD_A_NODE_AFTER_SECONDS = 30  # its fleet.yaml comes through the ledger
 
 
 class ReloadingApp:
-    def __init__(self) -> None:
+    def __init__(self, *, sounds_alarm: bool = True) -> None:
         os.umask(0o077)
         start_logging("INFO")
         self._home = Home.from_environment()
@@ -36,7 +37,8 @@ class ReloadingApp:
             self._stamp = self._read_stamp()
             self._app = Countersign.open(self._home, falls_back=True)
         except CannotOpenLedger as error:
-            alarm.sound(self._home, str(error), is_damage=error.is_damage)
+            if sounds_alarm:
+                alarm.sound(self._home, str(error), is_damage=error.is_damage)
             raise SystemExit(str(error)) from None
         except (CountersignError, LedgerUnreachable) as error:
             raise SystemExit(str(error)) from None
@@ -57,11 +59,14 @@ class ReloadingApp:
 
     def _reload(self) -> None:
         ledger = self._app.ledger
+        changed_at = self._files_changed_at()
         try:
             self._app = Countersign.open(self._home, ledger)
         except ConfigError as error:
             with ledger.write() as tx:
-                membership.report_bad_configuration(tx, self._app.fleet, error)
+                # otherwise another part may have given the all-clear already
+                if self._files_changed_at() == changed_at:
+                    membership.report_bad_configuration(tx, self._app.fleet, error)
             return
         fleet = self._app.fleet
         symptom = fleet.own(membership.BAD_CONFIGURATION)
@@ -73,8 +78,10 @@ class ReloadingApp:
                 incidents.resolve(tx, FLEET, symptom, all_clear)
 
     def _read_stamp(self) -> tuple[object, ...]:
-        files = (self._home.fleet_file, self._home.env_file)
         # Worktrees and symlinks change too, and they decide where rules go.
         period = time.monotonic() // self._reload_after
-        changed_at = {path: path.stat().st_mtime_ns for path in files if path.exists()}
-        return period, changed_at
+        return period, self._files_changed_at()
+
+    def _files_changed_at(self) -> dict[Path, int]:
+        files = (self._home.fleet_file, self._home.env_file)
+        return {path: path.stat().st_mtime_ns for path in files if path.exists()}

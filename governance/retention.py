@@ -52,9 +52,14 @@ def _drop_working_rows(pruning: Pruning) -> None:
     )
     # With no phone paired a message has no chat, and is never delivered.
     is_not_waiting = (outbox.c.state != "queued") | outbox.c.chat_id.is_(None)
-    pruning.delete(
-        outbox, (outbox.c.created_at < cutoff) & is_not_waiting & follows_nothing
+    lately_decided = sa.select(proposal.c.id).where(proposal.c.decided_at >= cutoff)
+    needs_no_edit = (
+        outbox.c.card_of.is_(None)
+        | outbox.c.card_of.not_in(lately_decided)
+        | (outbox.c.stale == sa.false())
     )
+    is_finished = is_not_waiting & follows_nothing & needs_no_edit
+    pruning.delete(outbox, (outbox.c.created_at < cutoff) & is_finished)
 
     newest_showings = (
         sa.select(sa.func.max(showing.c.id))

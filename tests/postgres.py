@@ -93,8 +93,9 @@ class Postgres:
 
         eventually(answers)
 
-    def stop(self):
-        self._server.send_signal(signal.SIGINT)
+    def stop(self, how=signal.SIGINT):
+        """SIGQUIT is an immediate shutdown, after which the server must recover."""
+        self._server.send_signal(how)
         self._server.wait(60)
 
     def close(self):

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
-from select import select
+from multiprocessing.connection import wait
 
 from governance.ledger.jobs import TIME_LIMIT_SECONDS
 from governance.stack.programs import PYTHON
@@ -29,7 +29,8 @@ class Helper:
         assert ids and answers
         with suppress(BrokenPipeError):
             ids.write(b"%d\n" % job_id)
-            has_answered, _, _ = select([answers], [], [], TIME_LIMIT_SECONDS)
+            # Not select(), which refuses a descriptor above 1,023.
+            has_answered = wait([answers.fileno()], TIME_LIMIT_SECONDS)
             return bool(has_answered and answers.read(1))
         return False
 
@@ -49,7 +50,8 @@ def main() -> None:
 
     from governance.reloading import ReloadingApp
 
-    reloading_app = ReloadingApp()
+    # The worker watches the ledger, and tells only of an outage that lasts.
+    reloading_app = ReloadingApp(sounds_alarm=False)
     for line in ids:
         signal.alarm(TIME_LIMIT_SECONDS)  # in case the worker has been killed meanwhile
         reloading_app.current(fresh=True).runner.run(int(line))

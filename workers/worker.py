@@ -8,13 +8,14 @@ from collections.abc import Sequence
 
 from celery import signals
 
+from governance.bot_monitor import watch_the_bot
 from governance.config.nodes import MAIN, of_node
 from governance.errors import LedgerUnreachable
 from governance.ledger import process_heartbeats
 from governance.ledger.jobs import ANYWHERE
 from governance.stack import health, node_watch
 from governance.stack.process_monitor import LOOK_SECONDS, ProcessMonitor
-from workers.bot_monitor import watch_the_others
+from governance.wiring import Countersign
 from workers.celery_app import app, use_broker
 from workers.tasks import reloading_app
 
@@ -42,6 +43,18 @@ def keep_beating(queues: Sequence[str]) -> None:
         except Exception:
             log.exception("The heartbeat could not be written")
         time.sleep(process_heartbeats.BEAT_SECONDS)
+
+
+def watch_the_others(process_monitor: ProcessMonitor, countersign: Countersign) -> None:
+    if countersign.fleet.is_main:
+        watch_the_bot(process_monitor, countersign)
+    else:
+        process_monitor.look(
+            countersign.ledger,
+            countersign.fleet,
+            countersign.home,
+            countersign.settings,
+        )
 
 
 def keep_watching() -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from governance.config.settings import Settings
 from governance.conversation import replies
 from governance.conversation.dialogue import Dialogue
+from governance.errors import LedgerUnreachable
 from governance.ledger import audit, outbox
 from governance.ledger.database import Ledger, Tx
 from governance.ledger.outbox import Message
@@ -142,7 +143,7 @@ class Phone:
             return Answer(errors=[_SECOND_HAND[incoming.second_hand]])
         question = replies.take_question(tx, operator.viewer)
         try:
-            with tx.connection.begin_nested():
+            with self._ledger.savepoint(tx):
                 subject = None
                 if incoming.reply_to:
                     subject = replies.subject_of(
@@ -151,6 +152,8 @@ class Phone:
                 return self._dialogue.hear(
                     tx, operator, incoming.text, subject, question
                 )
+        except LedgerUnreachable:
+            raise  # the update stays unconfirmed, so it is handled once the ledger is back
         except Exception:
             # one update that cannot be handled must not block all after it
             log.exception("Update %s failed", incoming.key)

@@ -185,7 +185,7 @@ class Claims:
 
 
 def _withdraw_approval(tx: Tx, proposal: Proposal) -> None:
-    proposals.move(tx, proposal, "pending", decided_at=None, decided_by=None)
+    proposals.return_to_pending(tx, proposal)
     deadline = tx.now + holds.WAITS_SECONDS[proposal.kind]
     holds.update(tx, proposal.id, approved_at=None, deadline=deadline)
     news = "held back, so nothing went out: a fact in it is now in doubt. Please decide again."

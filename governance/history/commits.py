@@ -6,7 +6,7 @@ import stat
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -189,20 +189,43 @@ def _head_commit(repository: "Repo") -> "Commit | None":
 def _changed_tree(
     repository: "Repo", tree: "ObjectID", blobs: "Mapping[Path, ObjectID | None]"
 ) -> "ObjectID":
-    from dulwich.object_store import commit_tree_changes, iter_tree_contents
+    from dulwich.object_store import commit_tree_changes
 
     store = repository.object_store
-    existing = set()
-    if None in blobs.values():
-        existing = {entry.path for entry in iter_tree_contents(store, tree)}
-    edits: list[tuple[bytes, int | None, ObjectID | None]] = []
+    load = cache(repository.__getitem__)
+    gone = set()
+    written = []
     for path, blob in blobs.items():
         name = os.fsencode(path).lstrip(b"/")
+        stored = _file_on_the_way(load, tree, name)
         if blob:
-            edits.append((name, _mode_of(path), blob))
-        elif name in existing:
-            edits.append((name, None, None))
-    return commit_tree_changes(store, tree, edits)
+            written.append((name, _mode_of(path), blob))
+            if stored and stored != name:  # a folder has taken its place
+                gone.add(stored)
+        elif stored == name:
+            gone.add(name)
+    # Apart, since dulwich fails where one change turns a file into a folder, or back.
+    if gone:
+        tree = commit_tree_changes(store, tree, [(name, None, None) for name in gone])
+    return commit_tree_changes(store, tree, written)
+
+
+def _file_on_the_way(
+    load: "Callable[[ObjectID], object]", tree: "ObjectID", name: bytes
+) -> bytes | None:
+    """The file that the tree has under this name, or in place of one of its folders."""
+    from dulwich.objects import Tree
+
+    steps = name.split(b"/")
+    for depth, step in enumerate(steps, 1):
+        folder = load(tree)
+        assert isinstance(folder, Tree)
+        if step not in folder:
+            return None
+        mode, tree = folder[step]
+        if not stat.S_ISDIR(mode):
+            return b"/".join(steps[:depth])
+    return None
 
 
 def _commit_blobs(

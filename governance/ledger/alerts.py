@@ -25,8 +25,8 @@ _WORTH_TELLING_AFTERWARDS_SECONDS = 120
 _FLAPS = 3
 _FLAPS_WITHIN_SECONDS = 6 * 3600
 _FLAP_MUST_LAST_SECONDS = 1800
-# Countersign's own outages are told every time, or a quiet phone would not mean that all is well.
-_OWN_OUTAGES = ("part_down", "bot_down", "node_down")
+# Countersign's own troubles are told every time, or a quiet phone would not mean that all is well.
+_OWN_TROUBLES = ("part_down", "bot_down", "node_down", "bad_configuration")
 _LISTED = 12
 _WITH_OWN_BUTTONS = 3
 _MOST_ACTIONS = 6
@@ -341,7 +341,7 @@ def _alert_to_join(tx: Tx, row: Row) -> int | None:
 def _times_before(tx: Tx, row: Row) -> int:
     """How often the same trouble has lately come and gone, if the operator has been told of it in that time."""
     own = about(row)
-    if own.reach in ("card", "joined") or row["symptom"].startswith(_OWN_OUTAGES):
+    if own.reach in ("card", "joined") or row["symptom"].startswith(_OWN_TROUBLES):
         return 0
     earlier = _select(
         tx,

@@ -5,6 +5,7 @@ import os
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -117,6 +118,21 @@ class Ledger:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield Tx(connection, self.clock())
 
+    @contextmanager
+    def savepoint(self, tx: Tx) -> Iterator[None]:
+        """An error undoes only this part of a write. LedgerUnreachable means that the whole of it is lost."""
+        with self._noticing_faults("written"):
+            savepoint = tx.connection.begin_nested()
+            try:
+                with self._noticing_faults("written"):
+                    yield
+            except LedgerUnreachable:
+                raise  # there may be no savepoint left to go back to
+            except BaseException:
+                savepoint.rollback()
+                raise
+            savepoint.commit()
+
     def check(self) -> None:
         """Reads the whole file. Raises LedgerDamaged if it is not sound."""
         if self.engine.dialect.name != "sqlite":
@@ -183,7 +199,7 @@ class ServerLedger(Ledger):
 
     @contextmanager
     def read(self) -> Iterator[Tx]:
-        with self._noticing_outages(), self.engine.connect() as connection:
+        with self._noticing_faults("read"), self.engine.connect() as connection:
             self._postgres.begin_read(connection)
             yield Tx(connection, self.clock())
 
@@ -194,14 +210,14 @@ class ServerLedger(Ledger):
                 f"{described(self.engine.url)} is busy with another write."
             )
         try:
-            with self._noticing_outages(), self.engine.begin() as connection:
+            with self._noticing_faults("written"), self.engine.begin() as connection:
                 self._postgres.begin_write(connection)
                 yield Tx(connection, self.clock())
         finally:
             self._turn.release()
 
     @contextmanager
-    def _noticing_outages(self) -> Iterator[None]:
+    def _noticing_faults(self, action: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:
@@ -224,6 +240,8 @@ def connect(
     sa.event.listen(
         ledger.engine, "connect", partial(_configure_sqlite, patience_seconds)
     )
+    # A command skips the garbage collection that would close the file at its exit.
+    weakref.finalize(ledger, ledger.engine.dispose)
     return ledger
 
 

@@ -19,6 +19,7 @@ MAX_BUTTON_BYTES = 64  # of the phrase that a tap stands for
 # with a chat's id, the key that stores how far delivery has got there
 SENDING = "sending:"
 _NEIGHBOURS = 100  # the parts of one message are no further apart than this
+_ALERT_PATIENCE_SECONDS = 15
 ALERT = "incident:"  # the keys of alerts begin so
 ALL_CLEAR = f"{ALERT}over"
 _WORK = Prepared(
@@ -246,6 +247,7 @@ def address(tx: Tx, operators: Collection[int]) -> None:
 def next_due(tx: Tx, uploading: Collection[int] = ()) -> Row | None:
     """The rest of a message that has begun goes first, then answers, then urgent alerts, and then the oldest.
 
+    An alert that has waited long goes before the answers too, since an outage can leave many of those.
     A text that is being retried holds back those of its chat that are no more urgent. A file that is being retried,
     or is among the rows that are `uploading`, holds back only the rest of its own message.
     """
@@ -253,7 +255,7 @@ def next_due(tx: Tx, uploading: Collection[int] = ()) -> Row | None:
     awaits_retry = (outbox.c.attempts > 0) & (outbox.c.not_before > tx.now)
     is_held = awaits_retry | outbox.c.id.in_(list(uploading))
     is_free = [outbox.c.not_before <= tx.now, ~is_held]
-    urgency = _urgency()
+    urgency = _urgency(tx.now)
     for held in tx.rows(
         sa.select(outbox, urgency.label("urgency")).where(queued, is_held)
     ):
@@ -267,7 +269,7 @@ def next_due(tx: Tx, uploading: Collection[int] = ()) -> Row | None:
     return tx.row(query.order_by(urgency, outbox.c.id).limit(1))
 
 
-def _urgency() -> sa.ColumnElement[int]:
+def _urgency(now: float) -> sa.ColumnElement[int]:
     before = outbox.alias("before")
     follows_a_sent_part = sa.exists().where(
         before.c.whole_id == outbox.c.whole_id,
@@ -278,9 +280,10 @@ def _urgency() -> sa.ColumnElement[int]:
     is_alert = outbox.c.key.startswith(ALERT) & outbox.c.can_wait.is_not(True)
     return sa.case(
         (outbox.c.whole_id.is_not(None) & follows_a_sent_part, 0),
-        (outbox.c.prompted, 1),
-        (is_alert, 2),
-        else_=3,
+        (is_alert & (outbox.c.created_at < now - _ALERT_PATIENCE_SECONDS), 1),
+        (outbox.c.prompted, 2),
+        (is_alert, 3),
+        else_=4,
     )
 
 

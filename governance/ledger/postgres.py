@@ -17,7 +17,7 @@ from governance.errors import ConfigError
 # A machine that vanishes in the middle of a write must not keep the lock from all the others.
 ABANDONED_WRITE_SECONDS = 45
 _PATIENCE_FACTOR = 3  # so that an ordinary writer outwaits such a machine
-_WRITE_LOCK = 0x43534C47
+WRITE_LOCK = 0x43534C47
 _CONNECTION = {
     "connect_timeout": "5",
     "keepalives_idle": "20",
@@ -55,7 +55,7 @@ def begin_read(connection: sa.Connection) -> None:
 def begin_write(connection: sa.Connection) -> None:
     patience = f"set_config('idle_in_transaction_session_timeout', '{ABANDONED_WRITE_SECONDS}s', true)"
     connection.exec_driver_sql(
-        f"SELECT {patience}, pg_advisory_xact_lock({_WRITE_LOCK})"
+        f"SELECT {patience}, pg_advisory_xact_lock({WRITE_LOCK})"
     )
 
 

@@ -177,7 +177,7 @@ def action_for(fleet: Fleet, session: Session, symptom: str) -> Action | None:
     if symptom == ERROR_LOOP:  # a new session does not fix a failing provider
         return None
     # it needs an answer or a message, and a new session would lose its work
-    if symptom == STALL and (session.state == "waiting" or session.unheard_since):
+    if symptom == STALL and session.state in ("waiting", "idle"):
         return None
     if symptom == BLOAT and session.state != "idle":  # let the turn finish first
         return None

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
+from governance.config import proxies
 from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.settings import Settings
@@ -103,7 +104,7 @@ class Drill:
 
     def _kill_part(self, name: str) -> Result:
         old = supervisor.parts(self.home)[name]
-        age = time.time() - old.create_time()
+        age = time.time() - process_identity.began_at(old)
         time.sleep(max(0, _SETTLED_SECONDS - age))
 
         def is_replaced() -> bool:
@@ -174,7 +175,7 @@ class Drill:
         gateways = self.fleet.supervision.watchdog.gateways
         url = urlsplit(gateways[name].url)
         if (
-            url.hostname not in ("127.0.0.1", "localhost", "::1")
+            not proxies.is_this_machine(url.hostname)
             or not gateways[name].restart_command
         ):
             raise CountersignError(

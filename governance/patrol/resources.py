@@ -40,6 +40,13 @@ class Disk:
     free_bytes: int
 
 
+@dataclass(frozen=True, slots=True)
+class Ram:
+    percent: float
+    band: int
+    is_by_pressure: bool  # the band is the kernel's word, and not the percentage's
+
+
 def ram_percent() -> float:
     """Count the page cache as free, since the kernel gives it up on demand."""
     memory = psutil.virtual_memory()
@@ -81,22 +88,15 @@ class Resources:
         self._limits = fleet.supervision.resource_monitor
         self._own = fleet.own
         self._on_node = fleet.on_node
-        self._pressure: int | None = None
         self._there = "" if fleet.is_main else " there"
 
     def run(self, job: Job) -> Receipt:
-        ram = ram_percent()
         disk = fullest_disk(self._fleet, self._home)
         with self._ledger.read() as tx:
             before = key_values.get(tx, self._own("bands"), {"ram": 0, "disk": 0})
-        self._pressure = memory_pressure.band(self._limits.ram_bands)
-        ram_band = self._pressure
-        if ram_band is None:
-            ram_band = band(
-                ram, self._limits.ram_bands, before["ram"], HYSTERESIS["ram"]
-            )
+        ram = self._ram(before["ram"])
         now = {
-            "ram": ram_band,
+            "ram": ram.band,
             "disk": band(
                 disk.percent,
                 self._limits.disk_bands,
@@ -106,7 +106,7 @@ class Resources:
         }
         largest = None
         # listing processes is slow, so do it outside the lock
-        if now["ram"] == _CRITICAL:
+        if ram.band == _CRITICAL:
             largest = self._largest_processes()
 
         resumed = False
@@ -117,20 +117,28 @@ class Resources:
                 self._report_critical_memory(tx, job, ram, *largest)
             else:
                 resumed = self._resume_model_work(tx)
-                self._report_memory(tx, ram, now["ram"], resumed=resumed)
+                self._report_memory(tx, ram, resumed=resumed)
             is_worse = now["disk"] > before["disk"] > _NORMAL
             self._report_disk(tx, disk, now["disk"], is_worse=is_worse)
         return {
-            "ram_percent": round(ram),
+            "ram_percent": round(ram.percent),
             "disk_percent": round(disk.percent),
             "resumed": resumed,
         }
+
+    def _ram(self, band_before: int) -> Ram:
+        percent = ram_percent()
+        pressure = memory_pressure.band(self._limits.ram_bands)
+        if pressure is not None:
+            return Ram(percent, pressure, is_by_pressure=True)
+        level = band(percent, self._limits.ram_bands, band_before, HYSTERESIS["ram"])
+        return Ram(percent, level, is_by_pressure=False)
 
     def _report_critical_memory(
         self,
         tx: Tx,
         job: Job,
-        percent: float,
+        ram: Ram,
         largest: str,
         actions: tuple[Button, ...],
     ) -> None:
@@ -140,17 +148,15 @@ class Resources:
             about = known.about
         self._pause_model_work(tx)
         incidents.resolve(tx, FLEET, self._own(RAM_HIGH))
-        used = self._memory_in_use(percent)
+        used = self._memory_in_use(ram)
         detail = f"{used} I have paused model work{self._there}. Largest: {largest}."
         incidents.report(tx, FLEET, symptom, detail, urgent=True, about=about)
         self._restart_as_configured(tx, job)
 
-    def _report_memory(
-        self, tx: Tx, percent: float, level: int, *, resumed: bool
-    ) -> None:
+    def _report_memory(self, tx: Tx, ram: Ram, *, resumed: bool) -> None:
         was_critical = incidents.find_open(tx, FLEET, self._own(RAM_CRITICAL))
-        news = f"Memory use is down to {percent:.0f}%."
-        if self._pressure is not None:
+        news = f"Memory use is down to {ram.percent:.0f}%."
+        if ram.is_by_pressure:
             news = "Memory pressure has eased."
         if resumed:
             news += " Model work goes on."
@@ -158,11 +164,11 @@ class Resources:
         incidents.resolve(tx, FLEET, self._own(RAM_CRITICAL), all_clear)
 
         symptom = self._own(RAM_HIGH)
-        if level == _NORMAL:
+        if ram.band == _NORMAL:
             incidents.resolve(tx, FLEET, symptom, all_clear)
             return
         advice = f"At {self._limits.ram_bands[1]:g}% I pause model work{self._there}."
-        if self._pressure is not None:
+        if ram.is_by_pressure:
             advice = f"If it turns critical, I pause model work{self._there}."
         if known := incidents.find_open(tx, FLEET, symptom):
             about = known.about
@@ -171,14 +177,16 @@ class Resources:
         else:
             about = About(advice=advice, reach="daytime")
         incidents.report(
-            tx, FLEET, symptom, self._memory_in_use(percent), urgent=False, about=about
+            tx, FLEET, symptom, self._memory_in_use(ram), urgent=False, about=about
         )
 
-    def _memory_in_use(self, percent: float) -> str:
-        if self._pressure is not None:
-            level = "critical" if self._pressure == _CRITICAL else "high"
+    def _memory_in_use(self, ram: Ram) -> str:
+        if ram.is_by_pressure:
+            level = "critical" if ram.band == _CRITICAL else "high"
             return self._on_node(f"macOS reports {level} memory pressure.")
-        return self._on_node(f"{percent:.0f}% of the machine's memory (RAM) is in use.")
+        return self._on_node(
+            f"{ram.percent:.0f}% of the machine's memory (RAM) is in use."
+        )
 
     def _pause_model_work(self, tx: Tx) -> None:
         key = self._own(SHORT_OF_MEMORY)

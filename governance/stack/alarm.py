@@ -1,22 +1,20 @@
 """Tells the operators that the ledger cannot be used. It needs neither the ledger nor the bot."""
 
-import logging
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from governance.config import proxies
 from governance.config.home import Home
 from governance.config.settings import Settings, load_settings
 from governance.errors import ConfigError
 from governance.ledger import ledger_files, outbox
 from governance.ledger.database import Tx
 from governance.ledger.outbox import Message
+from governance.stack import direct_message
 from governance.text.frames import framed
 from governance.text.redaction import redact
 from governance.text.spans import span_text
 
-log = logging.getLogger(__name__)
 REMIND_AFTER_SECONDS = 24 * 3600
 _SENDING_SECONDS = 30
 _EFFECT = "Until then no message of yours is read, nothing is learned or sent, and gated calls are refused."
@@ -104,22 +102,6 @@ def _claim(sending: Path) -> bool:
 
 
 def _send(settings: Settings, chat_id: int, text: str) -> bool:
-    import httpx
-
-    assert settings.telegram_token
-    token = settings.telegram_token.get_secret_value()
-    url = f"{settings.telegram_api_url}/bot{token}/sendMessage"
     # As code, so that nothing in a path can be tapped.
-    length = len(text.encode("utf-16-le")) // 2
-    fields = {
-        "chat_id": str(chat_id),
-        "text": text,
-        "entities": f'[{{"type": "pre", "offset": 0, "length": {length}}}]',
-        "link_preview_options": '{"is_disabled": true}',
-    }
-    try:
-        with proxies.client(url, timeout=10) as client:
-            return client.post(url, data=fields).is_success
-    except httpx.HTTPError as error:
-        log.warning("The alarm could not be sent: %s", type(error).__name__)
-        return False
+    code = {"type": "pre", "offset": 0, "length": len(text.encode("utf-16-le")) // 2}
+    return direct_message.send(settings, chat_id, text, entities=[code]) is not None

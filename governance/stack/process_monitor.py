@@ -1,4 +1,4 @@
-"""Countersign's parts watch each other: the bot all the others, and a worker the bot.
+"""Countersign's parts watch each other: the bot all the others, and a worker and the API the bot.
 
 On a worker node, which has no bot, the local worker watches the parts beside it.
 """
@@ -15,7 +15,7 @@ from governance.config.fleet import Fleet
 from governance.config.home import Home
 from governance.config.settings import Settings
 from governance.errors import LedgerUnreachable
-from governance.ledger import incidents, jobs, key_values
+from governance.ledger import incidents, jobs, key_values, process_identity
 from governance.ledger.database import Ledger
 from governance.ledger.incidents import FLEET, About
 from governance.stack import endpoints, health, supervisor
@@ -74,6 +74,8 @@ class ProcessMonitor:
         for name in supervisor.stopped(home).keys() & states.keys():
             states[name] = health.DOWN
             self._seen_up.add(name)
+        if self._watches_only_the_bot(fleet):
+            states = self._left_by_the_bot(states)
         now = self._uptime()
         down_since = {}
         for name, state in states.items():
@@ -149,8 +151,7 @@ class ProcessMonitor:
     ) -> dict[str, str]:
         if self._watches_only_the_bot(fleet):
             with ledger.read() as tx:
-                states = health.of_processes(tx, settings)
-            return {name: state for name, state in states.items() if name == "bot"}
+                return health.of_processes(tx, settings)
 
         running = endpoints.current(home, settings)
         states = health.with_api(ledger, settings, running)
@@ -165,6 +166,13 @@ class ProcessMonitor:
             for name in _REPORTED_BY_MAIN:
                 states.pop(name, None)
         return states
+
+    def _left_by_the_bot(self, states: dict[str, str]) -> dict[str, str]:
+        """The other parts are the bot's to report, unless they went down while it was down."""
+        if states["bot"] == health.DOWN:
+            return states
+        self._seen_up.update(name for name in states if states[name] != health.DOWN)
+        return {name: states[name] for name in ("bot", *self._down_since)}
 
     def _is_patrol_late(self, ledger: Ledger, fleet: Fleet) -> bool:
         with ledger.read() as tx:
@@ -188,7 +196,7 @@ class ProcessMonitor:
                     continue
                 for own in stopped.get(name, ()):
                     own.resume()  # or it would outlive the part
-                age = time.time() - process.create_time()
+                age = time.time() - process_identity.began_at(process)
                 if age > HUNG_SECONDS + START_SECONDS:
                     log.warning(
                         "%s runs but does not answer, so it is killed for supervisord to restart",

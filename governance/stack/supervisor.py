@@ -94,15 +94,22 @@ def parts(home: Home) -> dict[str, psutil.Process]:
 
 def stopped(home: Home) -> dict[str, list[psutil.Process]]:
     """The stopped processes of each part. A worker sends heartbeats even while the process of its jobs is stopped."""
-    found: dict[str, list[psutil.Process]] = {}
-    for name, part in parts(home).items():
-        with suppress(psutil.Error, ProcessLookupError):
-            for process in (part, *part.children(recursive=True)):
-                # An agent that a worker has woken is in a group of its own.
-                is_ours = os.getpgid(process.pid) == os.getpgid(part.pid)
-                if is_ours and process.status() == psutil.STATUS_STOPPED:
-                    found.setdefault(name, []).append(process)
-    return found
+    supervisor = _find_supervisord(home)
+    by_group: dict[int, list[psutil.Process]] = {}
+    with suppress(psutil.Error):
+        # One scan of the machine's processes, since three parts ask this every few seconds.
+        for process in supervisor.children(recursive=True) if supervisor else ():
+            with suppress(psutil.Error, ProcessLookupError):
+                if process.status() == psutil.STATUS_STOPPED:
+                    by_group.setdefault(os.getpgid(process.pid), []).append(process)
+    if not by_group:
+        return {}
+    # Each part leads a group. An agent that a worker has woken is in a group of its own.
+    return {
+        name: by_group[part.pid]
+        for name, part in parts(home).items()
+        if part.pid in by_group
+    }
 
 
 def restart_part(home: Home, name: str) -> None:

@@ -13,7 +13,10 @@ class FakeServer:
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                raw = self.rfile.read(int(self.headers.get("content-length") or 0))
+                length = int(self.headers.get("content-length") or 0)
+                raw = self.rfile.read(length)
+                if len(raw) < length:  # the client was stopped in mid-request
+                    return
                 status, body, *headers = fake.answer(self.path, self.headers, raw)
                 content = body if isinstance(body, bytes) else json.dumps(body).encode()
                 with suppress(OSError):  # the client may have timed out, or been killed

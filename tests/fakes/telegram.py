@@ -122,7 +122,7 @@ class FakeTelegram(FakeServer):
                 lambda: self.updates,
                 min(float(fields.get("timeout", 0)), self.longest_poll),
             )
-            return list(self.updates)
+            return self.updates[: int(fields.get("limit", 100))]
 
     def _sendMessage(self, fields):
         _check_text(fields)

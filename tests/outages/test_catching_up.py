@@ -6,6 +6,7 @@ import time
 import pytest
 
 from bot import outages
+from governance.conversation.dialogue import Dialogue
 from governance.ledger import incidents, key_values, outbox
 from governance.ledger.outbox import Document, Message
 from tests import handset
@@ -87,6 +88,30 @@ def test_answers_and_alerts_go_before_a_backlog(world, phone):
     assert texts(phone)[-4:] == last and texts(phone).count(texts(phone)[0]) == 2
 
 
+def test_a_backlog_of_commands_is_answered_while_it_is_read(world, phone):
+    telegram = phone.telegram
+    unread = []
+    telegram.faults["sendMessage"] = lambda _: unread.append(len(telegram.updates))
+    polling = threading.Event()
+    telegram.faults["getUpdates"] = lambda _: polling.wait(20) and None
+    for _ in range(60):
+        telegram.say("cost")
+    polling.set()
+    eventually(lambda: len(texts(phone)) == 60)
+    assert sum(count > 20 for count in unread) >= 30
+
+
+def test_an_alert_does_not_wait_long_behind_answers(world):
+    ledger = world.open().ledger
+    with ledger.write() as tx:
+        outbox.add(tx, Message("An answer."), 7, prompted=True)
+        outbox.add(tx, Message("An alert."), 7, key=outbox.ALL_CLEAR)
+        assert outbox.next_due(tx)["text"] == "An answer."
+    ledger.clock = lambda: time.time() + 20
+    with ledger.read() as tx:
+        assert outbox.next_due(tx)["text"] == "An alert."
+
+
 def test_a_slow_upload_holds_back_only_its_own_card(world, phone):
     uploaded = threading.Event()
     phone.telegram.faults["sendDocument"] = lambda _: uploaded.wait(20) and None
@@ -98,6 +123,39 @@ def test_a_slow_upload_holds_back_only_its_own_card(world, phone):
     uploaded.set()
     phone.settle()
     assert texts(phone)[2:] == ["", "The card."]
+
+
+def fill_the_disk(tx):
+    tx.connection.exec_driver_sql("PRAGMA max_page_count = 1")
+    try:
+        key_values.put(tx, "ballast", "x" * 5_000_000)
+    finally:
+        tx.connection.connection.execute("PRAGMA max_page_count = 1000000")
+
+
+def lose_the_connection(tx):
+    tx.connection.exec_driver_sql("SELECT pg_terminate_backend(pg_backend_pid())")
+
+
+def test_a_command_that_meets_an_outage_of_the_ledger_is_handled_afterwards(
+    world, phone, scout, database_url, monkeypatch
+):
+    scout.draft()
+    phone.settle()
+    faults = [lose_the_connection if database_url else fill_the_disk]
+    hear = Dialogue.hear
+
+    def hear_with_a_fault(self, tx, *rest):
+        answer = hear(self, tx, *rest)
+        if faults:
+            faults.pop()(tx)
+        return answer
+
+    monkeypatch.setattr(Dialogue, "hear", hear_with_a_fault)
+    monkeypatch.setattr("bot.service.LEDGER_RETRY_SECONDS", 0.05)
+    assert "Rejected D1" in phone.say("reject D1")
+    assert not faults and scout.state("D1") == "rejected"
+    assert not phone.telegram.containing("failed on my side")
 
 
 def test_another_bot_edits_no_old_message_and_sends_what_waits(

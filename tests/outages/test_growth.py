@@ -50,3 +50,18 @@ def test_old_rows_go_and_those_that_decide_something_stay(world):
     with ledger.read() as tx:
         (path,) = tx.values(sa.select(schema.patrol.watched_file.c.path))
     assert path.endswith("USER.md")
+
+
+def test_an_old_card_stays_until_it_shows_its_decision(world, phone, scout):
+    scout.draft()
+    phone.settle()
+    phone.stop()
+    with world.open().ledger.write() as tx:
+        tx.change(schema.outbox.update().values(created_at=tx.now - 40 * DAY))
+    world.run("reject", "D1")
+    world.run("run", "retention")
+    phone.start()
+    phone.say("cost")
+    assert "rejected" in phone.card("D1")["text"]
+    world.run("run", "retention")
+    assert not any("D1 · scout" in text for text in world.outbox())

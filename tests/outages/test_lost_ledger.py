@@ -1,8 +1,6 @@
 """A ledger that is damaged, empty or gone is never replaced, and one that cannot be used reaches the phone."""
 
-import signal
 import sqlite3
-import subprocess
 import sys
 import time
 from contextlib import closing
@@ -15,17 +13,12 @@ from governance.stack import ledger_watch
 from governance.stack.ledger_watch import LedgerWatch
 from governance.stack.process_monitor import ProcessMonitor
 from tests.fakes.telegram import OPERATOR, TOKEN, refusal
+from tests.processes import process
+from tests.stopped_writer import holding_the_lock
 from tests.world import eventually
 
 pytestmark = pytest.mark.sqlite
 RULE = "Never deploy on Fridays."
-_HOLDER = """
-import os, signal, sqlite3, sys
-ledger = sqlite3.connect(sys.argv[1], isolation_level=None)
-ledger.execute(sys.argv[2])
-print(flush=True)
-os.kill(os.getpid(), signal.SIGSTOP)
-"""
 
 
 def spoil_one_table(path):
@@ -124,21 +117,16 @@ def test_a_running_process_makes_no_new_one(world, watch, telegram, damage):
 @pytest.mark.parametrize("lock", ["BEGIN IMMEDIATE", "BEGIN EXCLUSIVE"])
 def test_a_stopped_holder_of_the_lock_is_named_once(world, watch, telegram, lock):
     other = LedgerWatch(world.home, world.open().ledger)
-    command = [sys.executable, "-c", _HOLDER, str(world.home.ledger_file), lock]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as holder:
-        try:
-            holder.stdout.readline()
-            watch.look()
-            assert telegram.messages == []
-            telegram.faults["sendMessage"] = lambda _: refusal(502, "Bad Gateway")
-            time.sleep(0.1)
-            watch.look()
-            telegram.faults.clear()
-            for each in (watch, other, other, watch):
-                each.look()
-                time.sleep(0.06)
-        finally:
-            holder.send_signal(signal.SIGKILL)
+    with holding_the_lock(world.home.ledger_file, lock) as holder:
+        watch.look()
+        assert telegram.messages == []
+        telegram.faults["sendMessage"] = lambda _: refusal(502, "Bad Gateway")
+        time.sleep(0.1)
+        watch.look()
+        telegram.faults.clear()
+        for each in (watch, other, other, watch):
+            each.look()
+            time.sleep(0.06)
     (alarm,) = telegram.messages
     assert f"kill -CONT {holder.pid}" in alarm["text"] and "locked" in alarm["text"]
     watch.look()
@@ -162,6 +150,16 @@ def test_a_database_server_that_is_down_is_told(world, paired, telegram):
     assert world.attempt("up").code == 1
     (alarm,) = telegram.messages
     assert "cannot be reached" in alarm["text"] and "hunter2" not in alarm["text"]
+
+
+def test_a_job_that_starts_while_the_server_restarts_sounds_no_alarm(
+    world, paired, telegram
+):
+    pytest.importorskip("psycopg")
+    world.set(database_url=f"postgresql:///fleet?host={world.root}")
+    with process(world, sys.executable, "-m", "workers.helper") as helper:
+        assert helper.wait(60) == 1
+    assert "cannot be reached" in helper.log.read_text() and not telegram.messages
 
 
 def test_the_bot_outlasts_it_and_then_answers(world, phone, monkeypatch):

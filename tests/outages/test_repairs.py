@@ -1,5 +1,6 @@
 """What a power cut, a typo, a new host name or a step of the clock leaves behind."""
 
+import errno
 import os
 import socket
 import time
@@ -7,6 +8,7 @@ import time
 import psutil
 import pytest
 
+from governance.history.commits import History
 from governance.ledger import process_heartbeats, process_identity, schema
 from governance.reloading import ReloadingApp
 from governance.stack import chroma, supervisor
@@ -53,6 +55,59 @@ def test_a_damaged_history_is_set_aside_and_the_lesson_is_finished(world, damage
     assert RULE not in world.rule_file().read_text() and world.pending() == []
     assert sum("started a new one" in text for text in world.outbox()) == 1
     assert len(list(world.home.root.glob("history-replaced-*"))) == 1
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [{"notes": b"1"}, {"notes/may": b"2"}, {"notes": None}],
+        [{"notes": b"1"}, {"notes/may": b"2", "notes": None}],
+        [{"notes/may": b"1"}, {"notes": b"2"}, {"notes/may": None}],
+        [{"notes/may": b"1"}, {"notes": b"2", "notes/may": None}],
+    ],
+)
+def test_a_file_that_trades_places_with_a_folder_is_no_damage(world, steps):
+    world.run("teach", "scout", RULE)
+    history = History(world.home)
+    blobs = []
+    for step in steps:
+        contents = {world.root / name: content for name, content in step.items()}
+        blobs += history.record(contents, "Record").values()
+
+    assert [history.blob(blob) for blob in blobs if blob] == [b"1", b"2"]
+    assert "Apply L1 for scout" in world.commits()
+
+
+def test_an_approval_outlasts_a_full_disk_in_the_workspace(world, monkeypatch):
+    def no_room(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    world.talk(RULE)
+    world.run("run", "reflector")
+    world.run("pending")
+    with monkeypatch.context() as full:
+        full.setattr("governance.history.files._write_durably", no_room)
+        result = world.attempt("apply", "L1")
+    assert "L1 is saved, but the disk is full" in result.out + result.err
+
+    world.run("run", "rulebook")
+    assert RULE in world.rule_file().read_text()
+    assert world.json("why", "L1")[0]["state"] == "done"
+
+
+def test_every_typo_in_the_fleet_is_told(world, monkeypatch):
+    monkeypatch.setenv("COUNTERSIGN_HOME", str(world.home.root))
+    right = world.home.fleet_file.read_text()
+    app = ReloadingApp()
+    for _ in range(5):
+        world.home.fleet_file.write_text("agents: [")
+        with app.current(fresh=True).ledger.read() as tx:
+            [incident] = tx.rows(
+                schema.patrol.incident.select().filter_by(resolved_at=None)
+            )
+        assert incident["alert_id"]
+        world.home.fleet_file.write_text(right)
+        app.current(fresh=True)
 
 
 def test_a_deleted_script_comes_back_executable(world):

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from governance.bot_monitor import stand_by, watch_the_bot
 from governance.errors import ConfigError
 from governance.ledger import process_heartbeats
 from governance.models import pause
@@ -13,7 +14,6 @@ from governance.stack import service
 from governance.stack.process_monitor import ProcessMonitor
 from tests.fakes.server import FakeServer
 from tests.patrol.night import MINUTE, runs, script
-from workers.bot_monitor import watch_the_bot
 
 
 class Gateway(FakeServer):
@@ -174,13 +174,17 @@ def test_the_dead_mans_ping_is_withheld_while_a_part_is_down(world, night, monke
     )
 
 
+JOB_PARTS = ("scheduler", "worker-local", "worker-model")
+
+
 def test_a_worker_notices_a_dead_bot_and_says_so_without_it(world, night, telegram):
     process_monitor = ProcessMonitor(is_bot=False, uptime=lambda: night.now)
 
     def look(seconds, beat=False):
         night.now += seconds
         with night.ledger.write() as tx:
-            beat and process_heartbeats.beat(tx, "bot")
+            for part in (*JOB_PARTS, *["bot"] * beat):
+                process_heartbeats.beat(tx, part)
         watch_the_bot(process_monitor, night.open())
         return [each["text"].splitlines()[0] for each in telegram.messages]
 
@@ -192,6 +196,34 @@ def test_a_worker_notices_a_dead_bot_and_says_so_without_it(world, night, telegr
     )
     look(5, beat=True)
     assert night.messages()[-1] == "✅ Every part of Countersign is up again."
+
+
+def test_the_api_speaks_up_only_when_the_workers_are_down_with_the_bot(
+    world, night, telegram
+):
+    monitor = ProcessMonitor(is_bot=False, uptime=lambda: night.now)
+
+    def look(seconds, *alive):
+        night.now += seconds
+        with night.ledger.write() as tx:
+            for part in alive:
+                process_heartbeats.beat(tx, part)
+        stand_by(monitor, night.open())
+        return [each["text"].splitlines()[0] for each in telegram.messages]
+
+    assert look(0, "bot", *JOB_PARTS) == look(61, "bot") == look(61, "bot") == []
+    assert not night.symptoms(), "the bot reports the workers"
+    assert look(0, *JOB_PARTS) == look(61, *JOB_PARTS) == look(30, *JOB_PARTS) == []
+    assert night.symptoms() == [("fleet", "bot_down")], "which a worker sends"
+    look(0, "bot", *JOB_PARTS)
+
+    assert look(61) == look(25) == []
+    [alert] = look(5)
+    assert "bot are down" in alert and "worker-local" in alert
+    assert look(60) == look(5, "bot") == [alert]
+    assert night.symptoms() == [("fleet", "bot_down")]
+    look(5, "bot", *JOB_PARTS)
+    assert not night.symptoms()
 
 
 def test_service_install_writes_a_unit_that_revives_the_stack(world, monkeypatch):

@@ -3,8 +3,10 @@
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -124,5 +126,24 @@ def test_the_bot_reports_what_supervisord_cannot_revive(world, telegram):
             )
         finally:
             supervisord.resume()
+        eventually(lambda: telegram.containing("Every part of Countersign is up again"))
+        assert len(telegram.messages) == 2
+
+
+@pytest.mark.slow
+def test_the_api_reports_the_bot_and_the_workers_hanging_together(world, telegram):
+    with running_stack(world):
+        parts = supervisor.parts(world.home)
+        hung = (parts["bot"], parts["worker-local"])
+        # One that stops with the ledger's lock sets off another alarm.
+        with closing(sqlite3.connect(world.home.ledger_file, timeout=30)) as ledger:
+            ledger.execute("BEGIN EXCLUSIVE")
+            for process in hung:
+                process.suspend()
+        try:
+            eventually(lambda: telegram.containing("worker-model, bot are down"), 90)
+        finally:
+            for process in hung:
+                process.resume()
         eventually(lambda: telegram.containing("Every part of Countersign is up again"))
         assert len(telegram.messages) == 2
