@@ -20,7 +20,15 @@ BENCHMARKS: dict[str, tuple[str | None, list[list[str]]]] = {
     "phrases": ("phrases", [[]]),
     "idle": (None, [[]]),
     "commands": (None, [[]]),
-    "crash": (None, [["--seed", str(seed)] for seed in (1, 2, 3, 4)]),
+    "crash": (
+        None,
+        [
+            ["--seed", "1"],
+            ["--seed", "2"],
+            ["--seed", "3", "--postgresql"],
+            ["--seed", "4", "--postgresql"],
+        ],
+    ),
     "network": (None, [[]]),
     "year": (
         None,

@@ -1,7 +1,8 @@
-"""The faults. Each touches only the drill's own stack, files and fake servers."""
+"""The brief faults. Each touches only the drill's own stack, files and fake servers."""
 
 import os
 import random
+import signal
 import socket
 import time
 from collections.abc import Callable
@@ -12,37 +13,39 @@ from typing import Any
 import psutil
 import redis
 
+from benchmarks.crash import ageing
+from benchmarks.crash.ledgers import held_lock
 from benchmarks.crash.machine import Machine
-from benchmarks.crash.outages import Outages, held_lock
 from benchmarks.crash.traffic import Traffic
 from benchmarks.stage import from_tests
 from governance.stack import endpoints, health
 
 _TELEGRAM_METHODS = ("getUpdates", "sendMessage", "editMessageText")
-# These take up to two minutes each, or a whole restart.
-_FAULTS_PER_OUTAGE = 60
-_FAULTS_PER_POWER_CUT = 80
 
 
 class Faults:
     def __init__(
-        self, traffic: Traffic, machine: Machine, seed: int, small_disk: Path | None
+        self,
+        traffic: Traffic,
+        machine: Machine,
+        seed: int,
+        small_disk: Path | None,
+        server: Any,
     ) -> None:
-        """`small_disk` is given in namespaces of the drill's own, where it may also rename the machine."""
+        """`small_disk` is given in namespaces of the drill's own, where it may also rename the machine.
+
+        `server` is PostgreSQL, or None.
+        """
         self._traffic = traffic
         self._machine = machine
         self._home = traffic.world.home
         self._chance = random.Random(seed)
         self._small_disk = small_disk
+        self._server = server
 
-    def plan(self, count: int, outages: Outages) -> list[Callable[[], None]]:
-        """Of the brief faults a third are kills, and the other kinds take turns."""
-        kinds = outages.kinds()
-        chosen = [kinds[at % len(kinds)] for at in range(count // _FAULTS_PER_OUTAGE)]
-        after_a_power_cut = [outages.lose_the_ledger, self.mistype_the_fleet]
-        chosen += after_a_power_cut * (count // _FAULTS_PER_POWER_CUT)
-        chosen += [self.kill] * ((count - len(chosen)) // 3)
-        others = [
+    def kinds(self) -> list[Callable[[], None]]:
+        """All but `kill`."""
+        kinds = [
             self.fail_telegram,
             self.fill_the_disk,
             self.wipe_redis,
@@ -54,12 +57,13 @@ class Faults:
             self.block_the_bot,
             self.slow_telegram,
             self.step_the_clock,
+            self.prune,
         ]
         if self._small_disk:
-            others.append(self.rename_the_machine)
-        chosen += [others[at % len(others)] for at in range(count - len(chosen))]
-        self._chance.shuffle(chosen)
-        return chosen
+            kinds.append(self.rename_the_machine)
+        if self._server:
+            kinds.insert(0, self.restart_the_server)
+        return kinds
 
     def kill(self) -> None:
         """Any process at all; `up` and supervisord less often, as nothing else then runs for a while."""
@@ -94,7 +98,7 @@ class Faults:
                 path.touch()
 
     def hold_the_lock(self) -> None:
-        with held_lock(self._home.ledger_file):
+        with held_lock(self._traffic):
             self._last()
 
     def stop_a_process(self) -> None:
@@ -104,14 +108,16 @@ class Faults:
             self._last()
             process.resume()
 
-    def mistype_the_fleet(self) -> None:
-        """A typo, and then a reboot."""
-        right = self._home.fleet_file.read_bytes()
-        self._home.fleet_file.write_bytes(right.replace(b"agents", b"agnets"))
-        self._machine.cut_the_power()
-        if not self._machine.wait(self._machine.is_ready, 180):
-            self._traffic.failures.append("no start after a typo")
-        self._home.fleet_file.write_bytes(right)
+    def restart_the_server(self) -> None:
+        """By a fast shutdown, or by an immediate one, which is a crash."""
+        self._server.stop(self._chance.choice([signal.SIGINT, signal.SIGQUIT]))
+        self._last()
+        self._server.start()
+
+    def prune(self) -> None:
+        """It does not wait for the job, so the next fault may strike that."""
+        with self._traffic.writing() as tx:
+            self._traffic.aged_rows += ageing.age_and_prune(tx)
 
     def rename_the_machine(self) -> None:
         socket.sethostname(f"drill-{self._chance.randrange(1000)}")
