@@ -186,6 +186,11 @@ def _offer_history(countersign: "Countersign", yes: bool, *, may_ask: bool) -> N
     show(history_offer(offer, fleet.models))
     if not offer.passages:
         return
+    provider = countersign.gateway.provider
+    if provider and (missing := provider.missing()):
+        show(f"Learning has to wait. {missing}.")
+        show("It then starts at night, or with `countersign run reflector`.")
+        return
     if yes or (may_ask and typer.confirm("Learn from it now?", default=True)):
         run_job(countersign, "reflector", among=new)
         return

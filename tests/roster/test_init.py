@@ -84,6 +84,15 @@ def test_a_server_of_ones_own_takes_five_questions_too(
     assert world.open().fleet.models.reflector in answers[0]
 
 
+def test_without_its_key_the_history_waits_and_nothing_fails(world, questions):
+    questions.answers = ["", "anthropic", "", ""]
+    result = world.attempt("init")
+    assert (result.code, result.err) == (0, "")
+    assert result.out.count("Set COUNTERSIGN_ANTHROPIC_API_KEY") == 1
+    status = world.attempt("status").out
+    assert status.count("1 passage to reflect on") == 4 and "I1" not in status
+
+
 def test_a_second_run_changes_only_what_is_new(world, questions):
     questions.answers = ["1-3", "none", "", True]
     world.run("init")
