@@ -11,9 +11,8 @@ import socket
 import sys
 from contextlib import chdir
 
-SOCKET = (
-    "run/commands.sock"  # relative, since a socket's path is limited to about 100 bytes
-)
+# It is relative, since a socket's path is limited to about 100 bytes.
+SOCKET = "run/commands.sock"
 _GREETING_SECONDS = 1
 _ANSWER_SECONDS = 10
 
@@ -25,9 +24,8 @@ def main() -> None:
             sys.exit(code)
 
     gc.set_threshold(50_000)  # imports make many objects, and no garbage
-    atexit.register(
-        gc.freeze
-    )  # collecting them at the exit takes a quarter of a command's time
+    # Collecting them at the exit takes a quarter of a command's time.
+    atexit.register(gc.freeze)
 
     from governance.cli import main as commands
 

@@ -94,6 +94,8 @@ class Monitor:
     view_covers_subagents = False
     # its records do not show which sub-agents a session expects to hear from
     awaits_every_subagent = False
+    # the last words with which a sub-agent asks that its parent be told nothing
+    nothing_to_report: str | None = None
     # ascending, for a host that tells the size only to hooks
     window_sizes: tuple[int, ...] = ()
 

@@ -26,8 +26,6 @@ _RARE_RUNS_SECONDS = 20 * 3600
 _SCHEDULED_RUNS_SECONDS = 600
 # A sub-agent may write its first line a little after the turn that started it has ended.
 _TO_START_SECONDS = 60
-# With these last words, an OpenClaw sub-agent asks that its parent be told nothing.
-_NOTHING_TO_REPORT = "ANNOUNCE_SKIP"
 
 
 @dataclass(slots=True)
@@ -366,7 +364,7 @@ def _follow_background_work(sessions: list[Session], monitor: Monitor) -> None:
         ends = [
             *vitals.notices.values(),
             *vitals.commands.values(),
-            _last_end(children, after=vitals.active_at),
+            _last_end(children, monitor, after=vitals.active_at),
         ]
         session.unheard_since = min(filter(None, ends), default=0)
         for child in children:
@@ -391,7 +389,7 @@ def _awaits(parent: Session, child: Session, monitor: Monitor) -> bool:
     return "" in vitals.delegates
 
 
-def _last_end(children: list[Session], after: float) -> float:
+def _last_end(children: list[Session], monitor: Monitor, after: float) -> float:
     """When the last of them ended, since a host may wait for all. 0 unless that was after the given time."""
     ended_at = 0.0
     for child in children:
@@ -399,7 +397,7 @@ def _last_end(children: list[Session], after: float) -> float:
             return 0
         vitals = child.vitals
         was_stopped = vitals.interrupted_at >= vitals.active_at
-        if not was_stopped and vitals.last_words != _NOTHING_TO_REPORT:
+        if not was_stopped and vitals.last_words != monitor.nothing_to_report:
             ended_at = max(ended_at, vitals.active_at, child.child_moved_at)
     if ended_at <= after:
         return 0

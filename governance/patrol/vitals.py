@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 
@@ -16,6 +16,7 @@ from governance.text.normalise import fold
 from governance.text.redaction import excerpt
 
 State = Literal["idle", "working", "waiting", "error"]
+T = TypeVar("T")
 
 REPLIES_AFTER_A_GOOD_COMPACTION = 5
 COMPACTIONS_CLOSE_SECONDS = 900
@@ -192,9 +193,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
             case "report":
                 self._note_report(sign.text, at)
             case "running":
-                self.commands = dict(
-                    list(self.commands.items())[-_BACKGROUND_WORK_KEPT:]
-                )
+                self.commands = _latest(self.commands, _BACKGROUND_WORK_KEPT)
                 self.commands[sign.text[:100]] = 0
             case "exit" if self.state == "idle" and sign.text in self.commands:
                 self.commands[sign.text] = at
@@ -260,7 +259,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
             self.replies.add(mark, at, _QUICK_REPLY_SECONDS)
 
     def _note_call(self, turn: Turn) -> None:
-        self.open_calls = dict(list(self.open_calls.items())[-_OPEN_CALLS_KEPT:])
+        self.open_calls = _latest(self.open_calls, _OPEN_CALLS_KEPT)
         tool = excerpt(turn.tool, 80)
         arguments, sends = likeness.of_call(turn.tool, turn.text)
         start = f"{turn.tool} {turn.text[:2000]}"
@@ -324,7 +323,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         self.steps = [*self.steps, step][-_STEPS_KEPT:]
 
     def _note_notice(self, task_id: str, at: float) -> None:
-        self.notices = dict(list(self.notices.items())[-_BACKGROUND_WORK_KEPT:])
+        self.notices = _latest(self.notices, _BACKGROUND_WORK_KEPT)
         self.notices.setdefault(task_id[:100], at)
         self._forget_delegate(task_id)
 
@@ -403,6 +402,10 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         self.retries = 0
         self.overflowed = False
         self.failing_since = 0
+
+
+def _latest(by_id: dict[str, T], count: int) -> dict[str, T]:
+    return dict(list(by_id.items())[-count:])
 
 
 def short_hash(text: str) -> str:

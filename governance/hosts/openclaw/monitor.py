@@ -38,6 +38,7 @@ class OpenClawMonitor(Monitor):
     reports_loading = True
     view_has_window = True
     view_covers_subagents = True
+    nothing_to_report = "ANNOUNCE_SKIP"
 
     def signs(self, record: Record) -> Iterator[Sign]:
         kind = record.get("type")
