@@ -92,6 +92,17 @@ def test_a_rename_by_hand_is_noticed_and_mended(world, scout):
     assert world.rule_file("ranger").read_text().count(RULE) == 1
 
 
+def test_two_agents_swap_names_by_way_of_a_third(world):
+    world.add_agent("clerk")
+    world.run("teach", "scout", RULE)
+    rule_file = world.rule_file("scout")
+    for old, new in [("scout", "spare"), ("clerk", "scout"), ("spare", "clerk")]:
+        world.run("agent", "rename", old, new, "--yes")
+    assert world.json("why", "L1")[0]["agent"] == "clerk"
+    assert world.rule_file("clerk") == rule_file and RULE in rule_file.read_text()
+    assert "agent rename" not in world.attempt("doctor").out
+
+
 def test_an_agent_taken_out_by_hand_gets_both_ways_out(world):
     world.run("teach", "scout", RULE)
     del world.config["agents"]["scout"]
