@@ -26,9 +26,8 @@ from governance.stack import supervisor
 
 PROMPT_SECONDS = 10
 _GIVE_UP_SECONDS = 90
-REBUILDING_SECONDS = (
-    420  # a rebuild that a fault has struck is tried again after five minutes
-)
+# A rebuild that a fault has struck is tried again after five minutes.
+REBUILDING_SECONDS = 420
 _WAITING_CARDS = 15
 _SECONDS_PER_CARD = 2
 _TYPO_ALERT = "so I go on with the last good one"

@@ -396,8 +396,8 @@ def _last_end(children: list[Session], monitor: Monitor, after: float) -> float:
         if child.state in ("working", "waiting"):
             return 0
         vitals = child.vitals
-        was_stopped = vitals.interrupted_at >= vitals.active_at
-        if not was_stopped and vitals.last_words != monitor.nothing_to_report:
+        has_news = vitals.last_words != monitor.nothing_to_report
+        if has_news and not vitals.was_interrupted:
             ended_at = max(ended_at, vitals.active_at, child.child_moved_at)
     if ended_at <= after:
         return 0

@@ -119,6 +119,11 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         return max(self.moved_at, self.prompted_at, self.failed_at, self.compacted_at)
 
     @property
+    def was_interrupted(self) -> bool:
+        """Whether it was stopped, and has done nothing since."""
+        return self.interrupted_at >= self.active_at
+
+    @property
     def expects_news(self) -> bool:
         return bool(self.notices or self.delegates or any(self.commands.values()))
 
@@ -328,10 +333,7 @@ class Vitals(msgspec.Struct, omit_defaults=True):
         self._forget_delegate(task_id)
 
     def _note_report(self, task_id: str, at: float) -> None:
-        has_left_its_turn = (
-            self.state == "idle" and self.interrupted_at < self.active_at
-        )
-        if has_left_its_turn:
+        if self.state == "idle" and not self.was_interrupted:
             self._note_notice(task_id, at)
         else:
             self._forget_delegate(task_id)

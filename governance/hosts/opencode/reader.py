@@ -101,9 +101,8 @@ class OpenCodeReader(Reader):
         if is_headless is None:
             is_headless = self.began_headless or bool(quoted)
         elif self.began_headless and quoted:
-            is_headless = (
-                True  # `run --attach` reaches the plugin in a terminal's process
-            )
+            # `run --attach` reaches the plugin in a terminal's process
+            is_headless = True
         if is_headless and quoted:
             text = quoted[1].replace('\\"', '"')
             wrapping += quoted[2] or ""
