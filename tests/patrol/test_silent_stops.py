@@ -167,6 +167,17 @@ def test_an_agent_may_keep_silent_on_a_schedule(session):
     assert session.symptoms() == []
 
 
+def end_run_and_chat(run, chat, *, works):
+    """A job's run ends, and an hour later another session gets an answer."""
+    if works:
+        run.reply("Backed up.")
+    else:
+        run.fail(DOWN)
+    run.wait(HOUR)
+    chat.prompt("Hello.")
+    chat.reply("Hello.")
+
+
 @pytest.mark.parametrize(
     ("runtime", "heading"),
     [
@@ -181,13 +192,7 @@ def test_a_job_is_named_by_its_heading(night, runtime, heading, last_run_works):
     for number, notes in enumerate(["mail", "leads", "stock", "rest"]):
         run = Transcript(night, runtime, f"run{number}")
         run.prompt(f"{heading}\nBack up the {notes}.")
-        if last_run_works and number == 3:
-            run.reply("Backed up.")
-        else:
-            run.fail(DOWN)
-        run.wait(HOUR)
-        main.prompt("Hello.")
-        main.reply("Hello.")
+        end_run_and_chat(run, main, works=last_run_works and number == 3)
     if last_run_works:
         assert main.symptoms() == []
     else:
@@ -224,13 +229,7 @@ def test_runs_of_one_scripted_prompt_are_a_job(night, session, last_run_works):
     for number in range(4):
         run = Transcript(night, session.runtime, f"run{number}")
         run.scripted_prompt(f"Back up the notes as of {number}:00.")
-        if last_run_works and number == 3:
-            run.reply("Backed up.")
-        else:
-            run.fail(DOWN)
-        run.wait(HOUR)
-        session.prompt("Hello.")
-        session.reply("Hello.")
+        end_run_and_chat(run, session, works=last_run_works and number == 3)
     assert (session.symptoms() == []) == last_run_works
 
 
